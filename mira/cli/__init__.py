@@ -21,7 +21,7 @@ from mira.cli import (
     scenarios,
     trace,
 )
-from mira.cli.terminal import say
+from mira.cli.terminal import printing_notices, say
 from mira.core.errors import MiraError
 
 app = typer.Typer(
@@ -57,7 +57,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="mira")
+        with printing_notices():
+            app(arguments, prog_name="mira")
     except (MiraError, PermissionError, NotADirectoryError, IsADirectoryError) as error:
         say(f"Error: {error}")
         sys.exit(2)

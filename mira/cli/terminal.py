@@ -1,6 +1,7 @@
 """Results go to standard output and all else to standard error. Users' text stays text."""
 
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +21,31 @@ _PIPE_WIDTH = 160
 
 def say(message: str) -> None:
     print(message.translate(_CONTROLS), file=sys.stderr, flush=True)
+
+
+class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._printed: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._printed:
+            self._printed.add(message)
+            say(f"Warning: {message}" if record.levelno >= logging.WARNING else message)
+
+
+@contextmanager
+def printing_notices() -> Iterator[None]:
+    """Print each different message of the logger `mira` once, on standard error."""
+    logger, handler = logging.getLogger("mira"), _Notices()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def console(stderr: bool = False) -> "Console":
