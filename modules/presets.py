@@ -5,7 +5,7 @@ from typing import Annotated, Any, Protocol, Self, TypeVar
 
 from pydantic import Field, create_model, field_serializer, field_validator, model_validator
 
-from mira.core.registry import Component, Registry
+from mira.core.registry import Component, Registry, is_builtin
 from mira.core.settings import Settings, invalid
 from mira.modules import (  # noqa: F401  (importing a module registers it)
     attention,
@@ -31,6 +31,8 @@ from mira.modules.codelets import CODELETS, STANDARD_CODELETS, Codelet
 from mira.modules.mind import MODULES, STANDARD
 
 Switchable = TypeVar("Switchable", bound=Mechanism)
+
+_BASELINES = "random", "popular", "item-mean", "content", "oracle"
 
 
 class Preset(Protocol):
@@ -136,7 +138,8 @@ ModuleChoices: Any = create_model("ModuleChoices", __base__=Settings, **_SLOTS)
 
 class RecommenderSettings(Settings):
     cycle: Annotated[Component[Preset], CYCLES] = CYCLES.default("lida")
-    """How the modules are configured."""
+    """How the modules are configured. If none is named, `direct` serves the baselines (random,
+    popular, item-mean, content and oracle) and a plug-in's back end, and `lida` the others."""
     backend: Annotated[Component[Backend], BACKENDS] = BACKENDS.default("biased-mf")
     """What declarative memory learns from the ratings."""
     slate: int = Field(10, ge=1, le=1000)
@@ -145,6 +148,21 @@ class RecommenderSettings(Settings):
     """Steps between retrainings of the back end."""
     modules: ModuleChoices = Field(default_factory=ModuleChoices)
     """A registered replacement for any module."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _serve_baselines_directly(cls, values: Any) -> Any:
+        """Inside `lida` a back end is one voice among many, so `random` would not be random."""
+        if not isinstance(values, Mapping) or "cycle" in values:
+            return values
+        choice = values.get("backend")
+        name = (
+            choice.get("name") if isinstance(choice, Mapping) else getattr(choice, "name", choice)
+        )
+        entry = BACKENDS.entries.get(name) if isinstance(name, str) else None
+        if entry and (name in _BASELINES or not is_builtin(entry.origin)):
+            return {**values, "cycle": "direct"}
+        return values
 
 
 def _if_on(mechanism: Switchable) -> Switchable | None:

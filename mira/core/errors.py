@@ -8,6 +8,10 @@ class MiraError(Exception):
     """Bad input. The message names the cause; the command line prints it and exits with 2."""
 
 
+class PluginError(MiraError):
+    """A third party's component broke its contract. It stops a whole run at once."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid spelling, or else every choice."""
     names = list(choices)

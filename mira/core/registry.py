@@ -114,10 +114,15 @@ class Registry(Generic[Part]):
         return core_schema.no_info_plain_validator_function(self.choose, serialization=as_table)
 
 
+def is_builtin(module: str) -> bool:
+    """Whether the module of this name is MIRA's own."""
+    return module.startswith("mira.")
+
+
 def _title(factory: Callable[..., Any]) -> str:
     return getattr(factory, "__qualname__", repr(factory))
 
 
 def _place(module: str) -> str:
     file = getattr(sys.modules.get(module), "__file__", None)
-    return "MIRA" if module.startswith("mira.") else file or module
+    return "MIRA" if is_builtin(module) else file or module

@@ -10,10 +10,13 @@ import tomli_w
 import mira.scenarios
 from mira.core.errors import MiraError, suggest
 from mira.core.overrides import Key, Leaves, Overrides, dotted, nest, parse_overrides
+from mira.scenario.migrations import unmarked_format
 from mira.scenario.resolve import SCHEMA, Scenario, ScenarioSource
 from mira.scenario.schedule import SCHEDULE, unscheduled
 from mira.scenario.schema import Phase, Setup
 from mira.scenario.toml import read_tables
+
+_CYCLE = "recommender", "cycle", "name"
 
 
 def shipped_scenarios() -> dict[str, Path]:
@@ -39,7 +42,8 @@ def load_scenario(source: ScenarioSource = None, overrides: Overrides | None = N
         raise MiraError(
             f"{name} {problem}, and names no shipped scenario. {suggest(name, shipped)}"
         )
-    return Scenario(read_tables(path), changes, name, path.parent)
+    tables = {"format": unmarked_format(path)} | read_tables(path)
+    return Scenario(tables, changes, name, path.parent)
 
 
 def settings_of(setup: Setup) -> Leaves:
@@ -75,6 +79,10 @@ def _tables(scenario: Scenario, filled: bool) -> dict[str, Any]:
     replaced = {unscheduled(key)[:-1] for key in scheduled if key[-1] == "name"}
     open_tables |= {table for table in replaced if any(_is_in(key, table) for key in swept)}
 
+    # The default cycle follows the back end.
+    if ("recommender", "backend") in open_tables and _CYCLE not in layers[0] | layers[1]:
+        open_tables.add(_CYCLE[:-1])
+
     def is_open(key: Key) -> bool:
         return not filled or any(_is_in(key, table) for table in open_tables)
 
@@ -99,7 +107,8 @@ def _tables(scenario: Scenario, filled: bool) -> dict[str, Any]:
         dotted(key): [_value_at(key, leaves) for leaves in axis]
         for key, axis in scenario.sweep.items()
     }
-    return nest(base) | {"arms": arms} | ({"sweep": sweep} if sweep else {})
+    tables = {"format": scenario.format} | nest(base) | {"arms": arms}
+    return tables | ({"sweep": sweep} if sweep else {})
 
 
 def _is_in(key: Key, table: Key) -> bool:

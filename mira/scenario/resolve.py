@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from mira.core.errors import MiraError, suggest
+from mira.core.formats import FORMAT, checked_format
 from mira.core.overrides import Key, Leaves, Schema, dotted, split_key
 from mira.data import KNOWN
+from mira.scenario.migrations import old_defaults
 from mira.scenario.schedule import SCHEDULE, objection, step_of, timeline, unscheduled
 from mira.scenario.schema import Phase, Setup
 
@@ -39,6 +41,8 @@ class Scenario:
         self, tables: Mapping[str, Any], overrides: Mapping[str, Any], source: str, folder: Path
     ) -> None:
         self.source = source
+        self.format = checked_format(tables.get("format", FORMAT), source)
+        tables = {key: value for key, value in tables.items() if key != "format"}
         self.arms: dict[str, Leaves] = {}
         self.sweep: dict[Key, list[Leaves]] = {}
         self.written = self._absorb(tables, folder)
@@ -104,6 +108,7 @@ class Scenario:
 
             return SCHEMA.tree({key: value for key, value in phase.items() if counts(key)})
 
+        leaves = old_defaults(self.format, leaves) | leaves
         try:
             trees = {step: tree(step, phase) for step, phase in timeline(leaves).items()}
             return Setup.parse(trees.pop(0) | {SCHEDULE: trees})
