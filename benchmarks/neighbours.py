@@ -12,6 +12,8 @@ from timing import report
 
 import mira
 from mira.core.kernels import using_threads
+from mira.core.streams import Streams
+from mira.learn.tie_break import TieBreak
 from mira.modules.neighbour_index import IndexedRatings, IndexedVectors
 from mira.modules.neighbours import RatingSpace, VectorSpace
 
@@ -24,7 +26,7 @@ vectors, sample = (backend.user_vectors(), np.ones(users, bool)), np.arange(1024
 def search(kind, inputs, count):
     """The sample's neighbours, and microseconds per user with an equal share of building."""
     start = time.perf_counter()
-    space = kind(*inputs)
+    space = kind(*inputs, TieBreak.among(users, Streams()("tied neighbours")))
     building = (time.perf_counter() - start) / users
     space.nearest(sample[:1], count)
     start = time.perf_counter()

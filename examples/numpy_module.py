@@ -20,6 +20,7 @@ class Lottery:
     def __init__(self, settings, mind):
         self.temperature, self.streams = settings.temperature, mind.context.streams
         self.winners = getattr(mind.blueprint.competition, "winners", 0)
+        self.tie_break = mind.context.tie_break
 
     def compete(self, nominations):
         users, items = nominations.users, nominations.items
@@ -30,7 +31,8 @@ class Lottery:
         tickets = np.where(items == NOTHING, -np.inf, sum(contributions) + self.temperature * luck)
         count = max(stimulus.count, self.winners)
         tickets = np.pad(tickets, [(0, 0), (0, count)], constant_values=-np.inf)
-        order = np.argsort(-tickets, axis=1, kind="stable")[:, :count]
+        draws = np.pad(self.tie_break.places(users, items), [(0, 0), (0, count)])
+        order = np.lexsort((draws, -tickets))[:, :count]
         scores = np.take_along_axis(tickets, order, axis=1)
         places = np.where(scores > -np.inf, order, NOTHING).astype(np.int32)
         drawn = np.where(places == NOTHING, NOTHING, np.take_along_axis(items, places, axis=1))

@@ -24,6 +24,7 @@ class Attention:
     def __init__(self, settings: Settings, mind: Mind) -> None:
         plan, self.n_items = mind.blueprint, mind.ratings.n_items
         self.codelets = {name: part.build(mind) for name, part in plan.codelets.items()}
+        self._tie_break = mind.context.tie_break
         own = [part.settings for part in plan.codelets.values()]
         self._fixed = [getattr(settings, "weight", None) for settings in own]
         self._nominees = [getattr(settings, "nominees", USUAL_SLATE) for settings in own]
@@ -54,7 +55,7 @@ class Attention:
         growth = -(-scene.count // USUAL_SLATE)
         quotas = [nominees * growth for nominees in self._nominees]
         proposals = {
-            name: codelet.propose(scene, quota).leading(quota)
+            name: codelet.propose(scene, quota).leading(quota, self._tie_break, scene.users)
             for (name, codelet), quota in zip(self.codelets.items(), quotas, strict=True)
         }
         nominated = np.hstack([proposal.items for proposal in proposals.values()])

@@ -34,6 +34,7 @@ class DeclarativeMemory:
 
     def __init__(self, settings: Settings, mind: Mind) -> None:
         self.histories, self.retrain_every = mind.log or Histories(mind.ratings), mind.retrain_every
+        self._context = mind.context
         self._own_log = None if mind.log else self.histories
         self.backend = backend = mind.backend.build(mind.context)
         self.scorer = backend if isinstance(backend, Scores) else None
@@ -76,10 +77,11 @@ class DeclarativeMemory:
             best.clear(self.learned[users] == 0)
         return best
 
-    def popular(self, barred: Rows, count: int) -> Ints:
-        """The most rated items."""
-        chart = self.until_retraining("popular", lambda: Chart(self.ratings.item_counts))
-        return chart.best(barred, count).items
+    def popular(self, users: Ints, barred: Rows, count: int) -> Ints:
+        """The most rated items outside each user's row of `barred`, (users, count)."""
+        tie_break = self._context.tie_break
+        chart = self.until_retraining("popular", lambda: Chart(self.ratings.item_counts, tie_break))
+        return chart.best(users, barred, count).items
 
     @property
     def item_means(self) -> Floats:
@@ -125,10 +127,11 @@ class DeclarativeMemory:
         return self.until_retraining("shortlists", dict)
 
     def _neighbours(self, count: int) -> KnownNeighbours:
+        tie_break = self._context.neighbour_tie_break
         if self._personal:
-            space = space_of_vectors(self._personal.user_vectors(), self.learned > 0)
+            space = space_of_vectors(self._personal.user_vectors(), self.learned > 0, tie_break)
         else:
-            space = space_of_ratings(self.ratings)
+            space = space_of_ratings(self.ratings, tie_break)
         return KnownNeighbours(space, len(self.learned), count)
 
     def _forget(self) -> None:

@@ -6,8 +6,10 @@ consolidation. Until then, and for a while after, the episode speaks for it here
 
 import numpy as np
 
-from mira.core.arrays import NOTHING
+from mira.core.arrays import NOTHING, Offsets
+from mira.core.ratings import Ratings
 from mira.core.settings import Settings
+from mira.core.streams import Stream
 from mira.modules.messages import Episodes, Feedback, HistoryRequest
 from mira.modules.mind import MODULES, STANDARD, Mind
 
@@ -24,8 +26,8 @@ class EpisodicMemory:
         self.items = np.full(shape, NOTHING, np.int32)
         self.ratings, self.strengths = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         if self.settings and mind.ratings.times is not None:
-            users, ages = np.nonzero(np.arange(shape[1]) < rated.lengths[:, None])
-            places = rated.ends[users] - 1 - ages
+            places, ages = _latest(mind.ratings, shape[1], mind.context.streams("tied times"))
+            users = mind.ratings.users[places]
             self.items[users, ages] = rated.columns[places]
             self.ratings[users, ages] = rated.values[places]
             self.strengths[users, ages] = (1 - self.settings.fading) ** ages
@@ -45,3 +47,19 @@ class EpisodicMemory:
         for kept, new in newest:
             kept[users, 1:] = kept[users, :-1]
             kept[users, 0] = new
+
+
+def _latest(ratings: Ratings, count: int, stream: Stream) -> tuple[Offsets, Offsets]:
+    """Where each user's `count` latest ratings are stored, and how many of theirs follow each.
+
+    Ratings of one moment are stored in order of item, so a draw puts them in order instead.
+    """
+    rows, users, times = ratings.by_user, ratings.users, ratings.times
+    assert times is not None
+    earliest = np.maximum(rows.ends - count, rows.starts)
+    places = np.flatnonzero(times >= times[earliest[users]])
+    users, ages = users[places], rows.ends[users[places]] - 1 - places
+    places = places[
+        np.lexsort((stream.uniform(users, ratings.items[places]), times[places], users))
+    ]
+    return places[ages < count], ages[ages < count]

@@ -17,7 +17,7 @@ class GlobalWorkspace:
     """An item's activation is the sum of its codelets' contributions, and the strongest win."""
 
     def __init__(self, settings: Settings, mind: Mind) -> None:
-        self.rules = mind.blueprint.competition
+        self.rules, self.tie_break = mind.blueprint.competition, mind.context.tie_break
 
     def contributions(self, evidence: Floats, weights: Floats) -> Floats:
         """(codelets, users, candidates): what each codelet adds to each item's activation."""
@@ -28,7 +28,7 @@ class GlobalWorkspace:
         return contributions
 
     def compete(self, nominations: Nominations) -> Broadcast:
-        """Ours: a tie goes to the item with more raters."""
+        """Ours: a tie goes to the item with more raters, and then by the user's keyed draw."""
         contributions = self.contributions(nominations.evidence, nominations.weights)
         activations = reduce(np.add, contributions)
         items, count = nominations.items, nominations.scene.count
@@ -37,6 +37,7 @@ class GlobalWorkspace:
             count, threshold = max(count, self.rules.winners), self.rules.threshold
         if threshold is not None:
             items = np.where(activations >= threshold, items, NOTHING)
-        places = strongest(items, nominations.tiers, activations, nominations.raters, count)
+        merits = nominations.tiers, activations, nominations.raters
+        places = strongest(items, *merits, count, self.tie_break, nominations.users)
         winners = Ranking(gather(items, places), gather(activations, places, -np.inf))
         return Broadcast(nominations.users, nominations, winners, places, contributions, threshold)

@@ -12,6 +12,7 @@ from mira.core.ratings import Ratings
 from mira.learn.candidates import gather, strongest
 from mira.learn.factors import directions
 from mira.learn.ranking import Ranking
+from mira.learn.tie_break import TieBreak
 from mira.modules.neighbours import RatingSpace, Space, VectorSpace
 
 MOST_EXACT = {"vectors": 150_000, "ratings": 500_000}
@@ -20,18 +21,21 @@ _LINKS, _BUILD_EFFORT, _SEARCH_EFFORT = 12, 40, 64
 _SKETCH_RANK, _CANDIDATES_PER_NEIGHBOUR = 48, 20
 
 
-def space_of_vectors(vectors: Floats, known: Bools) -> Space:
-    return (VectorSpace if len(known) <= MOST_EXACT["vectors"] else IndexedVectors)(vectors, known)
+def space_of_vectors(vectors: Floats, known: Bools, tie_break: TieBreak) -> Space:
+    is_small = len(known) <= MOST_EXACT["vectors"]
+    return (VectorSpace if is_small else IndexedVectors)(vectors, known, tie_break)
 
 
-def space_of_ratings(ratings: Ratings) -> Space:
-    return (RatingSpace if ratings.n_users <= MOST_EXACT["ratings"] else IndexedRatings)(ratings)
+def space_of_ratings(ratings: Ratings, tie_break: TieBreak) -> Space:
+    is_small = ratings.n_users <= MOST_EXACT["ratings"]
+    return (RatingSpace if is_small else IndexedRatings)(ratings, tie_break)
 
 
 class IndexedVectors:
-    def __init__(self, vectors: Floats, known: Bools) -> None:
+    def __init__(self, vectors: Floats, known: Bools, tie_break: TieBreak) -> None:
         import faiss
 
+        self._tie_break = tie_break
         # A further column of zeros changes no cosine, and lets vectors have no others.
         self._units = np.pad(directions(vectors) * known[:, None], [(0, 0), (0, 1)])
         self._members = np.append(np.flatnonzero(self._units.any(axis=1)), NOTHING).astype(np.int32)
@@ -45,7 +49,7 @@ class IndexedVectors:
         self._index.hnsw.efSearch = max(_SEARCH_EFFORT, count + 1)
         share_rows(self._search, len(users), 1e5 * len(users), users, found)
         found.clear((found.items == users[:, None]) | (found.scores <= 0))
-        return _best(found, count)
+        return _best(found, count, self._tie_break, users)
 
     def _search(self, first: int, last: int, users: Ints, found: Ranking) -> None:
         import faiss
@@ -58,29 +62,30 @@ class IndexedVectors:
 class IndexedRatings:
     """Candidates come from an index of a truncated SVD, and are then compared exactly."""
 
-    def __init__(self, ratings: Ratings) -> None:
+    def __init__(self, ratings: Ratings, tie_break: TieBreak) -> None:
         from scipy.sparse import csr_array
         from sklearn.utils.extmath import randomized_svd
         from threadpoolctl import threadpool_limits
 
+        self._tie_break = tie_break
         self._units, self._n_items = ratings.by_user.directions(), ratings.n_items
         shape = ratings.n_users, ratings.n_items
         table = csr_array((self._units.values, (ratings.users, ratings.items)), shape=shape)
         with threadpool_limits(1):
             axes = randomized_svd(table, min(_SKETCH_RANK, *shape), n_iter=2, random_state=0)[2]
         sketches = np.ascontiguousarray(table @ axes.T, np.float32)
-        self._sketches = IndexedVectors(sketches, ratings.by_user.lengths > 0)
+        self._sketches = IndexedVectors(sketches, ratings.by_user.lengths > 0, tie_break)
 
     def nearest(self, users: Ints, count: int) -> Ranking:
         found = self._sketches.nearest(users, _CANDIDATES_PER_NEIGHBOUR * count)
         _compare_exactly(self._units, self._n_items, users, found)
         found.clear(found.scores <= 0)
-        return _best(found, count)
+        return _best(found, count, self._tie_break, users)
 
 
-def _best(found: Ranking, count: int) -> Ranking:
+def _best(found: Ranking, count: int, tie_break: TieBreak, users: Ints) -> Ranking:
     level = np.zeros_like(found.items)
-    places = strongest(found.items, level, found.scores, level, count)
+    places = strongest(found.items, level, found.scores, level, count, tie_break, users)
     return Ranking(gather(found.items, places), gather(found.scores, places, -np.inf))
 
 

@@ -1,6 +1,6 @@
 """Finding similar users, and pooling what they rated.
 
-A neighbour is another user with a positive cosine. Ties go to the lower index.
+A neighbour is another user with a positive cosine. Ties break by a keyed draw.
 """
 
 from typing import NamedTuple, Protocol
@@ -20,7 +20,10 @@ from mira.core.lanes import (
 )
 from mira.core.ratings import Ratings
 from mira.learn.factors import Factors, directions
-from mira.learn.ranking import TILE, Ranker, Ranking, insert, store_tile
+from mira.learn.ranking import TILE, Ranker, Ranking, store_tile
+from mira.learn.tie_break import TieBreak, insert_drawn, order_of
+
+_JUST_UNDER = np.float32(1 - 2**-23)
 
 
 class Space(Protocol):
@@ -30,9 +33,9 @@ class Space(Protocol):
 class VectorSpace:
     """Users as dense vectors, of whom only the `known` have or are neighbours."""
 
-    def __init__(self, vectors: Floats, known: Bools) -> None:
+    def __init__(self, vectors: Floats, known: Bools, tie_break: TieBreak) -> None:
         units = directions(vectors) * known[:, None]
-        self._ranker = Ranker(Factors.unbiased(units, units))
+        self._ranker = Ranker(Factors.unbiased(units, units), tie_break)
 
     def nearest(self, users: Ints, count: int) -> Ranking:
         ones = np.ones(len(users), np.int64)
@@ -45,7 +48,8 @@ class VectorSpace:
 class RatingSpace:
     """Users as their vectors of ratings, with zero for an unrated item, as published."""
 
-    def __init__(self, ratings: Ratings) -> None:
+    def __init__(self, ratings: Ratings, tie_break: TieBreak) -> None:
+        self._tie_break = tie_break
         self._units, self._n_items = ratings.by_user.directions(), ratings.n_items
 
     def nearest(self, users: Ints, count: int) -> Ranking:
@@ -58,11 +62,14 @@ class RatingSpace:
         queries = aligned_zeros(self._n_items, TILE)
         for start in range(first * TILE, last * TILE, TILE):
             span = slice(start, start + TILE)
-            _compare(self._units, users[span], queries, nearest.items[span], nearest.scores[span])
+            found = nearest.items[span], nearest.scores[span]
+            _compare(self._units, self._tie_break, users[span], queries, *found)
 
 
 @kernel
-def _compare(units: Rows, users: Ints, queries: Floats, nearest: Ints, cosines: Floats) -> None:
+def _compare(
+    units: Rows, tie_break: TieBreak, users: Ints, queries: Floats, nearest: Ints, cosines: Floats
+) -> None:
     """Compare up to TILE users, one in each lane, with everybody in one pass over the ratings.
 
     queries: (items, TILE), all zero before and after; nearest and cosines: (users, count).
@@ -88,8 +95,10 @@ def _compare(units: Rows, users: Ints, queries: Floats, nearest: Ints, cosines: 
             lane = lowest_bit(closer)
             closer &= closer - 1
             if users[lane] != other:
-                insert(nearest[lane], cosines[lane], other, sums[lane])
-                bars[lane] = max(bars[lane], cosines[lane, -1])
+                order = order_of(tie_break, users[lane])
+                insert_drawn(nearest[lane], cosines[lane], other, sums[lane], order)
+                # Just under the last cosine, so that its equals get their draw.
+                bars[lane] = max(bars[lane], cosines[lane, -1] * _JUST_UNDER)
     for lane, user in enumerate(users):
         for entry in range(starts[user], ends[user]):
             queries[items[entry], lane] = 0

@@ -78,7 +78,7 @@ class ProceduralMemory:
         if not len(short):
             return winners, tiers
         barred = scene.percept.barred.take(short)
-        popular = self.memory.popular(barred, scene.count)
+        popular = self.memory.popular(scene.users[short], barred, scene.count)
         worth = self.memory.worth(scene.users[short], popular) * (not self._weighs)
         items, scores, tiers = winners.items.copy(), winners.scores.copy(), tiers.copy()
         both = np.hstack([items[short], popular])

@@ -9,6 +9,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.learn.candidates import gather, look_up, strongest
+from mira.learn.tie_break import TieBreak
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Proposal:
     tiers: Ints | None = None
     """Items of a tier above 0 are a fallback."""
     raters: Ints | None = None
-    """Breaks ties."""
+    """Among equal evidence the greater number wins, and after that the draw."""
     votes: Ints | None = None
     """From a codelet that chose a cluster: the number of the user's items nearest to each."""
 
@@ -37,14 +38,14 @@ class Proposal:
     def level(self) -> Ints:
         return np.zeros(self.items.shape, np.int32)
 
-    def leading(self, count: int) -> Self:
-        """The strongest `count` nominations."""
+    def leading(self, count: int, tie_break: TieBreak, users: Ints) -> Self:
+        """The strongest `count` nominations of each of `users`."""
         if self.items.shape[1] <= count:
             return self
         if not count:
             return replace(self, items=self.items[:, :0], evidence=self.evidence[:, :0])
         tiers, raters = (self.level if part is None else part for part in (self.tiers, self.raters))
-        places = strongest(self.items, tiers, self.evidence, raters, count)
+        places = strongest(self.items, tiers, self.evidence, raters, count, tie_break, users)
         items, evidence = gather(self.items, places), gather(self.evidence, places, -np.inf)
         return replace(self, items=items, evidence=evidence, tiers=None, raters=None)
 

@@ -15,7 +15,8 @@ def test_a_switch_changes_nothing_before_its_step_and_serves_from_all_ratings_at
     rated = seen(simulation)
     slates = advance(simulation, 1)[0, 2:].T
     counts = np.where(rated, -1, rated.sum(axis=0))
-    assert np.array_equal(slates, np.argsort(-counts, axis=1, kind="stable")[:, :5])
+    shown = np.take_along_axis(counts, slates.astype(int), axis=1)
+    assert np.array_equal(shown, -np.sort(-counts)[:, :5])
     assert heard
     assert simulation.cycle.listeners is listeners
 

@@ -117,7 +117,8 @@ class Judge:
 
     @cached_property
     def _genre_precision(self) -> GenrePrecision:
-        return GenrePrecision(self.train, self.split.train.catalogue.genres)
+        stream = Streams(self.settings.seed)("tied genres")
+        return GenrePrecision(self.train, self.split.train.catalogue.genres, stream)
 
     @cached_property
     def _item_units(self) -> Rows:

@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Floats, Ints
+from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
@@ -67,7 +67,9 @@ class Trial:
         start = perf_counter()
         lists[users] = self.cycle.serve(users, count).items
         self.seconds["serve_seconds"] = perf_counter() - start
-        lists[train.n_users :] = np.argsort(-train.item_counts, kind="stable")[:count]
+        unknown = np.arange(train.n_users, test.n_users, dtype=np.int32)
+        nothing = Rows.packed(np.zeros_like(unknown), train.items[:0], train.values[:0])
+        lists[unknown] = self.cycle.declarative_memory.popular(unknown, nothing, count)
         return lists
 
     def ask(self, question: Callable[[Ints, Ints], Floats], seen: Array) -> Floats:

@@ -7,6 +7,7 @@ Unlike EASE's weights, overlaps repeat each other, so their sum is divided by th
 number of cues.
 
 Items are held in order of their number of ratings. An item's place in that order is its slot.
+Keyed draws break ties in that order, among an item's links and among a user's best items.
 """
 
 from collections.abc import Callable
@@ -19,14 +20,17 @@ from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.core.kernels import kernel, share_rows
 from mira.core.lanes import padded
 from mira.core.ratings import Ratings
+from mira.core.streams import Streams
 from mira.learn.candidates import gather
-from mira.learn.ranking import TILE, Ranking, insert, select_best
+from mira.learn.ranking import TILE, Ranking, select_best
+from mira.learn.subsets import choose_ratings
+from mira.learn.tie_break import TieBreak, by_count, insert_drawn, order_of
 
 _LINKS = 20
 _FEWEST_RATINGS = 5
 """With fewer, EASE's weights hardly differ from damped overlaps."""
 _LONGEST_HISTORY = 2000
-"""Counting pairs is quadratic in a history, so only this many of a user's latest ratings count."""
+"""Counting pairs is quadratic in a history, so only a draw of this many of its ratings counts."""
 
 
 class _Weights(NamedTuple):
@@ -38,25 +42,34 @@ class _Weights(NamedTuple):
 
 
 class Associations:
-    def __init__(self, ratings: Ratings, regularisation: float, dense: int) -> None:
+    def __init__(
+        self, ratings: Ratings, regularisation: float, dense: int, streams: Streams
+    ) -> None:
         if ratings.by_user.lengths.max(initial=0) > _LONGEST_HISTORY:
-            age = ratings.by_user.ends[ratings.users] - np.arange(len(ratings))
-            ratings = ratings.where(age <= _LONGEST_HISTORY)
+            counted = choose_ratings(ratings, _LONGEST_HISTORY, streams("counted ratings"))
+            ratings = ratings.where(counted)
         counts = ratings.item_counts
-        self._items = np.argsort(-counts, kind="stable").astype(np.int32)
+        self._items = by_count(counts, streams("most rated"))
+        self._tie_break = TieBreak.among(len(counts), streams("tied associations"))
         slots = np.argsort(self._items).astype(np.int32)
         head = min(dense, int(np.count_nonzero(counts >= _FEWEST_RATINGS)))
         gram, links = np.zeros((head, head), np.float32), Ranking.empty(len(slots), _LINKS)
         self._weights = _Weights(slots, gram, links)
         rated = ratings.by_user._replace(columns=slots[ratings.items])
         damping = (counts[self._items] + regularisation / 2).astype(np.float32)
-        arguments = ratings.by_item, rated, damping, self._weights
+        arguments = (
+            ratings.by_item,
+            rated,
+            damping,
+            TieBreak.among(len(counts), streams("tied links")),
+            self._weights,
+        )
         share_rows(_count_pairs, len(slots), np.square(rated.lengths).sum(), *arguments)
         if head:
             _solve_in_place(gram, regularisation)
 
     def spread_from(
-        self, cues: Rows, barred: Rows, count: int
+        self, users: Ints, cues: Rows, barred: Rows, count: int
     ) -> tuple[Ranking, Callable[[Ints], Floats]]:
         """Each row's items of greatest positive weight from its cues, and the weight of any."""
         slots, rows = self._weights.slots, len(cues.starts)
@@ -65,7 +78,8 @@ class Associations:
             Ranking.empty(rows, count),
         )
         work = cues.lengths.sum() * len(self._weights.dense) / 4 + sums.size
-        share_rows(_spread, rows, work, self._weights, cues, barred, sums, best)
+        arguments = self._weights, cues, barred, self._tie_break, users, sums, best
+        share_rows(_spread, rows, work, *arguments)
         best.clear(best.scores <= 0)
 
         def strength(items: Ints) -> Floats:
@@ -116,14 +130,20 @@ def _to_weights(inverse: Floats) -> None:
 
 @kernel
 def _count_pairs(
-    first: int, last: int, raters: Rows, rated: Rows, damping: Floats, weights: _Weights
+    first: int,
+    last: int,
+    raters: Rows,
+    rated: Rows,
+    damping: Floats,
+    tie_break: TieBreak,
+    weights: _Weights,
 ) -> None:
     """Fill `dense` with the users that two items share, and `links` with the rest, damped."""
     slots, gram, links = weights
     head = len(gram)
     shared, met = np.zeros(len(slots), np.int32), np.empty(len(slots) + 1, np.uint32)
     for item in range(first, last):
-        slot, size = slots[item], 0
+        slot, size, order = slots[item], 0, order_of(tie_break, item)
         for user in raters.columns[raters.starts[item] : raters.ends[item]]:
             for entry in range(np.uint64(rated.starts[user]), np.uint64(rated.ends[user])):
                 other = np.uint32(rated.columns[entry])
@@ -136,14 +156,22 @@ def _count_pairs(
                 gram[slot, other] = shared[other]
             elif other != slot:
                 weight = np.float32(shared[other]) / (damping[slot] + damping[other])
-                if weight > links.scores[slot, -1]:
-                    insert(links.items[slot], links.scores[slot], int(other), weight)
+                if weight >= links.scores[slot, -1]:
+                    insert_drawn(links.items[slot], links.scores[slot], int(other), weight, order)
             shared[other] = 0
 
 
 @kernel
 def _spread(
-    first: int, last: int, weights: _Weights, cues: Rows, barred: Rows, sums: Floats, best: Ranking
+    first: int,
+    last: int,
+    weights: _Weights,
+    cues: Rows,
+    barred: Rows,
+    tie_break: TieBreak,
+    users: Ints,
+    sums: Floats,
+    best: Ranking,
 ) -> None:
     """sums: (rows, slots), the weight from a row's cues to each slot; best: its top slots."""
     slots, dense, links = weights
@@ -161,4 +189,4 @@ def _spread(
                 own[links.items[slot, link]] += share * links.scores[slot, link]
         for item in barred.columns[barred.starts[row] : barred.ends[row]]:
             own[slots[item]] = 0
-        select_best(own, best.items[row], best.scores[row])
+        select_best(own, order_of(tie_break, users[row]), best.items[row], best.scores[row])

@@ -4,6 +4,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
 from mira.core.kernels import inline, kernel, share_rows
+from mira.learn.tie_break import TieBreak, order_of, place_of
 
 
 def gather(values: Array, positions: Ints, padding: float = NOTHING) -> Array:
@@ -21,10 +22,22 @@ def _gather(values: Array, positions: Ints, gathered: Array) -> None:
                 gathered[row, place] = values[row, positions[row, place]]
 
 
-def strongest(items: Ints, tiers: Ints, scores: Floats, raters: Ints, count: int) -> Ints:
-    """Positions of each row's best: lowest tier, then highest score, most raters, lowest index."""
+def strongest(
+    items: Ints,
+    tiers: Ints,
+    scores: Floats,
+    raters: Ints,
+    count: int,
+    tie_break: TieBreak,
+    users: Ints,
+) -> Ints:
+    """Positions of each row's best: lowest tier, highest score, most raters, and then the draw.
+
+    The first four are (users, candidates), and the result is (users, count).
+    """
     positions = np.full((len(items), count), NOTHING, np.int32)
-    share_rows(_strongest, len(items), 20 * items.size, items, tiers, scores, raters, positions)
+    arguments = items, tiers, scores, raters, tie_break, users, positions
+    share_rows(_strongest, len(items), 20 * items.size, *arguments)
     return positions
 
 
@@ -40,26 +53,37 @@ def _order_key(tier: int, score: np.float32, raters: int) -> np.int64:
 
 @kernel
 def _strongest(
-    first: int, last: int, items: Ints, tiers: Ints, scores: Floats, raters: Ints, best: Ints
+    first: int,
+    last: int,
+    items: Ints,
+    tiers: Ints,
+    scores: Floats,
+    raters: Ints,
+    tie_break: TieBreak,
+    users: Ints,
+    best: Ints,
 ) -> None:
-    """best: (rows, count); the others: (rows, candidates)."""
-    count = best.shape[1]
-    keys, places = np.empty(count + 1, np.int64), np.empty(count + 1, np.int32)
+    """best: (rows, count). An entry of `draws` is an item's place above its position's 32 bits."""
+    count, one = best.shape[1], np.uint64(1)
+    keys, draws = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
     for row in range(first, last):
-        filled = 0
+        order, filled = order_of(tie_break, users[row]), 0
         for new in range(items.shape[1]):
             if items[row, new] == NOTHING:
                 continue
-            key, at = _order_key(tiers[row, new], scores[row, new], raters[row, new]), filled
-            while at and keys[at - 1] <= key:
-                if keys[at - 1] == key and items[row, places[at - 1]] < items[row, new]:
+            key = _order_key(tiers[row, new], scores[row, new], raters[row, new])
+            if filled == count and key < keys[count - 1]:
+                continue
+            draw, at = place_of(order, items[row, new]) << 32 | new, np.uint64(filled)
+            while at and keys[at - one] <= key:
+                if keys[at - one] == key and draws[at - one] < draw:
                     break
-                keys[at], places[at] = keys[at - 1], places[at - 1]
-                at -= 1
-            keys[at], places[at] = key, new
+                keys[at], draws[at] = keys[at - one], draws[at - one]
+                at -= one
+            keys[at], draws[at] = key, draw
             filled = min(filled + 1, count)
-        for at in range(filled):
-            best[row, at] = places[at]
+        for slot in range(filled):
+            best[row, slot] = np.int32(draws[slot])
 
 
 @kernel

@@ -1,11 +1,11 @@
-"""Each user's best items, without a users x items table. Ties go to the lower index."""
+"""Each user's best items, without a users x items table. Ties break by a keyed draw."""
 
 from copy import copy
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Offsets, Rows
 from mira.core.kernels import inline, kernel, share_rows
 from mira.core.lanes import (
     WIDTH,
@@ -21,6 +21,7 @@ from mira.core.lanes import (
     store,
 )
 from mira.learn.factors import Factors
+from mira.learn.tie_break import Order, TieBreak, index_at, is_worth_walking, order_of, place_of
 
 TILE = 4 * WIDTH
 """Items scored together: enough independent sums to hide the latency of each."""
@@ -47,8 +48,9 @@ class Ranking(NamedTuple):
 class Ranker:
     """Ranks all items by one set of factors."""
 
-    def __init__(self, factors: Factors) -> None:
-        self.factors = factors
+    def __init__(self, factors: Factors, tie_break: TieBreak) -> None:
+        self.factors, self._tie_break = factors, tie_break
+        self._owners: Ints | None = None
         count, rank = factors.items.shape
         rows = np.zeros((padded(count, TILE), 1 + rank), np.float32)
         rows[:count, 0], rows[count:, 0] = factors.item_biases, -np.inf
@@ -56,67 +58,120 @@ class Ranker:
         self._tiles = aligned_zeros(len(rows) // TILE, 1 + rank, TILE)
         self._tiles[:] = rows.reshape(-1, TILE, 1 + rank).transpose(0, 2, 1)
 
-    def for_vectors(self, users: Floats) -> "Ranker":
-        """The same items, for other users who have no bias."""
+    def for_vectors(self, vectors: Floats, owners: Ints) -> "Ranker":
+        """The same items, for other vectors without a bias. Row r has the draw of `owners[r]`."""
         other = copy(self)
         other.factors = self.factors._replace(
-            users=users, user_biases=np.zeros(len(users), np.float32)
+            users=vectors, user_biases=np.zeros(len(vectors), np.float32)
         )
+        other._owners = owners
         return other
 
     def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """The best items of each user, outside that user's row of `excluded`."""
         ranking = Ranking.empty(len(users), count)
-        arguments = self.factors.users[users], self._tiles, excluded, ranking
+        owners = users if self._owners is None else self._owners[users]
+        vectors = self.factors.users[users]
+        arguments = vectors, self._tiles, excluded, self._tie_break, owners, ranking
         share_rows(_rank_rows, len(users), len(users) * self._tiles.size / 8, *arguments)
         offsets = self.factors.user_biases[users] + np.float32(self.factors.mean)
         return Ranking(ranking.items, ranking.scores + offsets[:, None])
 
 
 class Chart:
-    """One ranking for everyone, which costs a user only their history and their list."""
+    """One set of scores for everyone. A user costs their history and their list, and at worst the
+    root of the catalogue's size for each listed item that ties.
+    """
 
-    def __init__(self, scores: Array) -> None:
-        self.scores = scores.astype(np.float32)
-        self._order = np.argsort(-self.scores, kind="stable").astype(np.int32)
+    def __init__(self, scores: Array, tie_break: TieBreak) -> None:
+        self.scores, self._tie_break = scores.astype(np.float32), tie_break
+        self._ranked = np.argsort(-self.scores).astype(np.int32)
+        rising = -self.scores[self._ranked]
+        self._tie_ends = np.searchsorted(rising, rising, side="right")
 
-    def best(self, excluded: Rows, count: int) -> Ranking:
-        best = Ranking.empty(len(excluded.starts), count)
-        _descend_chart(self._order, self.scores, excluded, best)
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
+        """The best items of each user, outside that user's row of `excluded`."""
+        best = Ranking.empty(len(users), count)
+        chart = self._ranked, self._tie_ends, self.scores
+        _descend_chart(*chart, self._tie_break, users, excluded, best)
         return best
 
 
 @kernel
-def _descend_chart(order: Ints, scores: Floats, excluded: Rows, best: Ranking) -> None:
-    excluded_in = np.full(len(order), NOTHING, np.int32)
-    for row in range(len(best.items)):
-        for entry in range(excluded.starts[row], excluded.ends[row]):
-            excluded_in[excluded.columns[entry]] = row
-        filled = 0
-        for item in order:
-            if filled == best.items.shape[1]:
-                break
-            if excluded_in[item] != row:
-                best.items[row, filled], best.scores[row, filled] = item, scores[item]
-                filled += 1
-
-
-def _rank_rows(
-    first: int, last: int, vectors: Floats, tiles: Floats, excluded: Rows, ranking: Ranking
+def _descend_chart(
+    ranked: Ints,
+    tie_ends: Offsets,
+    scores: Floats,
+    tie_break: TieBreak,
+    users: Ints,
+    excluded: Rows,
+    best: Ranking,
 ) -> None:
+    """`ranked[at:tie_ends[at]]` have one score. The rows of `excluded` and `best` are `users`."""
+    items, best_scores = best
+    count, excluded_in = items.shape[1], np.full(len(ranked), NOTHING, np.int32)
+    places = np.empty(count + 1, np.int64)
+    for row in range(len(items)):
+        for entry in range(np.uint64(excluded.starts[row]), np.uint64(excluded.ends[row])):
+            excluded_in[np.uint32(excluded.columns[entry])] = row
+        order, filled, at = order_of(tie_break, users[row]), 0, 0
+        while filled < count and at < len(ranked):
+            item, end = np.uint32(ranked[np.uint64(at)]), tie_ends[np.uint64(at)]
+            score, wanted, found = scores[item], count - filled, 0
+            if end == at + 1:
+                if excluded_in[item] != row:
+                    items[row, np.uint64(filled)], best_scores[row, np.uint64(filled)] = item, score
+                    filled += 1
+                at = end
+                continue
+            # The walk is cut short, since most of the tied may be excluded.
+            for place in range(end - at if is_worth_walking(order, end - at, wanted) else 0):
+                met = index_at(order, place)
+                if met < len(scores) and scores[met] == score and excluded_in[met] != row:
+                    places[found], found = met, found + 1
+                    if found == wanted:
+                        break
+            if found < wanted:
+                found = 0
+                for other in range(np.uint64(at), np.uint64(end)):
+                    if excluded_in[np.uint32(ranked[other])] != row:
+                        found = _line_up(places, found, wanted, order, ranked[other])
+            for slot in range(found):
+                items[row, filled], best_scores[row, filled] = np.int32(places[slot]), score
+                filled += 1
+            at = end
+
+
+@inline
+def _line_up(places: Offsets, found: int, wanted: int, order: Order, item: int) -> int:
+    """Add an item to the `found` earliest in `order`, keep `wanted` of them, and return how many.
+
+    An entry of `places`, which has one to spare, is a place above the 32 bits of its item.
+    """
+    entry, at = place_of(order, item) << 32 | item, np.uint64(found)
+    while at and places[at - np.uint64(1)] > entry:
+        places[at] = places[at - np.uint64(1)]
+        at -= np.uint64(1)
+    places[at] = entry
+    return min(found + 1, wanted)
+
+
+def _rank_rows(first: int, last: int, vectors: Floats, tiles: Floats, *others: Any) -> None:
     scratch = aligned_zeros(_GROUP, len(tiles) * TILE)
-    _rank_groups(first, last, vectors, tiles, excluded, ranking, scratch)
+    _rank_groups(first, last, scratch, vectors, tiles, *others)
 
 
 @kernel
 def _rank_groups(
     first: int,
     last: int,
+    scores: Floats,
     vectors: Floats,
     tiles: Floats,
     excluded: Rows,
+    tie_break: TieBreak,
+    users: Ints,
     ranking: Ranking,
-    scores: Floats,
 ) -> None:
     """vectors: (users, rank); tiles: (tiles, 1 + rank, TILE); scores: (_GROUP, tiles x TILE)."""
     rank, width = vectors.shape[1], scores.shape[1]
@@ -137,9 +192,10 @@ def _rank_groups(
                 store_tile(scores, member * width + tile * TILE, a, b, c, d)
         for member in range(members):
             row = start + member
-            for entry in range(excluded.starts[row], excluded.ends[row]):
-                scores[member, excluded.columns[entry]] = -np.inf
-            select_best(scores[member], ranking.items[row], ranking.scores[row])
+            for entry in range(np.uint64(excluded.starts[row]), np.uint64(excluded.ends[row])):
+                scores[member, np.uint32(excluded.columns[entry])] = -np.inf
+            order = order_of(tie_break, users[row])
+            select_best(scores[member], order, ranking.items[row], ranking.scores[row])
 
 
 @inline
@@ -151,28 +207,80 @@ def store_tile(array: Floats, at: int, a: object, b: object, c: object, d: objec
 
 
 @inline
-def insert(indices: Ints, keys: Array, index: int, key: float) -> None:
+def _insert(indices: Ints, keys: Array, index: int, key: float) -> None:
     """Put an entry that beats the last of a descending list in its place, after any equals."""
-    place = len(keys) - 1
-    while place > 0 and keys[place - 1] < key:
-        indices[place], keys[place] = indices[place - 1], keys[place - 1]
-        place -= 1
+    place, one = np.uint64(len(keys) - 1), np.uint64(1)
+    while place and keys[place - one] < key:
+        indices[place], keys[place] = indices[place - one], keys[place - one]
+        place -= one
     indices[place], keys[place] = index, key
 
 
-@kernel
-def select_best(scores: Floats, best: Ints, best_scores: Floats) -> None:
+@inline
+def select_best(scores: Floats, order: Order, best: Ints, best_scores: Floats) -> None:
     """Fill one empty row of a ranking from `scores`, whose length is a multiple of TILE."""
-    last = len(best) - 1
+    last = np.uint64(len(best) - 1)
+    # The bar rises to the best score that is left out, which shows whether the last one ties.
     bar = _floor(scores, len(best))
     for at in range(0, len(scores), WIDTH):
         above = exceeding(load(scores, at), spread(bar))
         while above:
             index = at + lowest_bit(above)
             above &= above - 1
-            if scores[index] > bar:
-                insert(best, best_scores, index, scores[index])
-                bar = max(bar, best_scores[last])
+            score, left_out = scores[np.uint64(index)], best_scores[last]
+            if score > left_out:
+                _insert(best, best_scores, index, score)
+            else:
+                left_out = score
+            bar = max(bar, left_out)
+    is_cut, repeats = bar == best_scores[last] > -np.inf, 0
+    for slot in range(last):
+        repeats += best_scores[slot] == best_scores[slot + np.uint64(1)]
+    if is_cut or repeats:
+        _break_ties(scores, order, best, best_scores, is_cut)
+
+
+@kernel
+def _break_ties(
+    scores: Floats, order: Order, best: Ints, best_scores: Floats, is_cut: bool
+) -> None:
+    """Put each run of equals in `order`. If the last `is_cut`, those left out compete for it."""
+    places, start = np.empty(len(best) + 1, np.int64), 0
+    while start < len(best) and best[start] != NOTHING:
+        end = start + 1
+        while end < len(best) and best_scores[end] == best_scores[start]:
+            end += 1
+        if is_cut and end == len(best):
+            _earliest_equals(scores, best_scores[start], start, order, places, end - start)
+        else:
+            for at in range(start, end):
+                _line_up(places, at - start, end - start, order, best[at])
+        for at in range(start, end):
+            best[at] = np.int32(places[at - start])
+        start = end
+
+
+@inline
+def _earliest_equals(
+    scores: Floats, score: np.float32, better: int, order: Order, places: Offsets, wanted: int
+) -> None:
+    """Fill `places` with `wanted` of the items that have `score`, which `better` items exceed."""
+    bar, tied, found = spread(np.nextafter(score, np.float32(-np.inf))), -better, 0
+    for at in range(0, len(scores), WIDTH):
+        tied += count_bits(exceeding(load(scores, at), bar))
+    if is_worth_walking(order, tied, wanted):
+        place = 0
+        while found < wanted:
+            met, place = index_at(order, place), place + 1
+            places[found] = met
+            found += met < len(scores) and scores[np.uint64(met)] == score
+        return
+    for at in range(0, len(scores), WIDTH):
+        lanes = load(scores, at)
+        equal = exceeding(lanes, bar) & ~exceeding(lanes, spread(score))
+        while equal:
+            found = _line_up(places, found, wanted, order, at + lowest_bit(equal))
+            equal &= equal - 1
 
 
 @inline

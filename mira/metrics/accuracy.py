@@ -4,6 +4,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Bools, Ints, Offsets
 from mira.core.ratings import Ratings
+from mira.core.streams import Stream
 
 _CALIBRATION_BINS = 10
 
@@ -55,16 +56,17 @@ def ranking_accuracy(lists: Ints, relevant: Ratings, k: int) -> dict[str, Array]
     return {name: top / np.where(wanted, whole, np.nan) for name, (top, whole) in fractions.items()}
 
 
-def graded_ndcg(test: Ratings, scores: Array, k: int) -> Array:
+def graded_ndcg(test: Ratings, scores: Array, k: int, stream: Stream) -> Array:
     """NDCG at k of each user's own test items in order of `scores`, with the rating as gain.
 
-    Ties go to the lower item index. It is NaN for a user without test ratings.
+    `stream` breaks ties. It is NaN for a user without test ratings.
     """
     ranks = np.arange(len(test)) - test.by_user.starts[test.users]
     discounts = np.where(ranks < k, _discount(ranks), 0)
+    draws = stream.uniform(test.users, test.items)
 
     def gain(by: Array) -> Array:
-        order = np.lexsort((test.items, -by, test.users))
+        order = np.lexsort((draws, -by, test.users))
         return np.bincount(test.users, test.values[order] * discounts, test.n_users)
 
     ideal = gain(test.values)

@@ -5,6 +5,8 @@ import numpy as np
 from mira.core.arrays import NOTHING, Array, Bools, Ints, Rows
 from mira.core.kernels import kernel
 from mira.core.ratings import Ratings
+from mira.core.streams import Stream
+from mira.learn.tie_break import TieBreak, insert_drawn, order_of
 from mira.metrics.lists import mean_over
 
 FAVOURITES = 6
@@ -14,14 +16,16 @@ READINGS = "any", "combination", "share"
 class GenrePrecision:
     """Knows each user's favourite genres, and favourite whole sets of genres, from their likes."""
 
-    def __init__(self, ratings: Ratings, genres: Bools) -> None:
+    def __init__(self, ratings: Ratings, genres: Bools, stream: Stream) -> None:
+        """`stream` chooses among a user's equally common genres, or sets."""
         liked = ratings.where(ratings.values >= ratings.scale.liked).by_user
         sets, set_of_item = np.unique(genres, axis=0, return_inverse=True)
         labelled = genres.any(axis=1)
         self._genres = _labels(genres.sum(axis=1), np.nonzero(genres)[1])
         self._sets = _labels(np.asarray(labelled, np.int64), set_of_item.ravel()[labelled])
-        self._best_genres = _commonest(liked, self._genres, genres.shape[1])
-        self._best_sets = _commonest(liked, self._sets, len(sets))
+        tie_break = TieBreak.among(max(genres.shape[1], len(sets)), stream)
+        self._best_genres = _commonest(liked, self._genres, genres.shape[1], tie_break)
+        self._best_sets = _commonest(liked, self._sets, len(sets), tie_break)
 
     def of(self, users: Ints, lists: Ints) -> dict[str, Array]:
         """Each reading for each user's list; NaN if the list is empty or the user likes nothing."""
@@ -38,19 +42,18 @@ def _labels(counts: Array, labels: Array) -> Rows:
 
 
 @kernel
-def _commonest(liked: Rows, labels: Rows, n_labels: int) -> Ints:
-    """The labels most often on each user's liked items, (users, 6). Ties go to the lower index."""
+def _commonest(liked: Rows, labels: Rows, n_labels: int, tie_break: TieBreak) -> Ints:
+    """The labels most often on each user's liked items, (users, 6)."""
     best = np.full((len(liked.starts), FAVOURITES), NOTHING, np.int32)
-    counts = np.zeros(n_labels, np.int32)
+    counts, most = np.zeros(n_labels, np.int32), np.zeros(FAVOURITES, np.int32)
     for user in range(len(best)):
-        counts[:] = 0
+        counts[:], most[:], order = 0, 0, order_of(tie_break, user)
         for item in liked.columns[liked.starts[user] : liked.ends[user]]:
             for at in range(labels.starts[item], labels.ends[item]):
                 counts[labels.columns[at]] += 1
-        for place in range(FAVOURITES):
-            label = counts.argmax()
+        for label in range(n_labels):
             if counts[label]:
-                best[user, place], counts[label] = label, 0
+                insert_drawn(best[user], most, label, counts[label], order)
     return best
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Ints
 from mira.learn.ranking import Ranker
+from mira.learn.tie_break import TieBreak
 from mira.metrics.metric import METRICS, Mean, SampledMean
 from mira.metrics.snapshot import Snapshot
 
@@ -33,7 +34,9 @@ class Regret(SampledMean):
         truth, slates, rated = world.opening, world.slates[users], world.rated.take(users)
         earlier = rated._replace(ends=rated.ends - ~np.isnan(world.ratings[users]))
         offered = truth._replace(item_biases=np.where(world.available, truth.item_biases, -np.inf))
-        best = truth.score(users, Ranker(offered).best(users, earlier, 1).items)[:, 0]
+        # Only the best score counts, so any draw will do.
+        ranker = Ranker(offered, TieBreak.among(len(world.available), world.pairing))
+        best = truth.score(users, ranker.best(users, earlier, 1).items)[:, 0]
         shown = np.where(slates == NOTHING, np.nan, truth.score(users, slates))
         return np.asarray(np.maximum(best - np.fmax.reduce(shown, axis=1), 0))
 

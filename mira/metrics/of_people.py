@@ -98,9 +98,10 @@ class Homogenization(SampledMean):
     def peers(self, world: Snapshot, users: Ints) -> Ints:
         """Each user's peer among those present, or NOTHING."""
         if self.peer == "taste":
-            return nearest_peers(users, world.directions, world.present)
+            return nearest_peers(users, world.directions, world.present, world.pairing)
         if self.peer == "recommender" and world.user_vectors:
-            return nearest_peers(users, directions(world.user_vectors()), world.present)
+            units = directions(world.user_vectors())
+            return nearest_peers(users, units, world.present, world.pairing)
         return random_peers(users, world.present, world.pairing)
 
     def values(self, world: Snapshot, users: Ints) -> Array:

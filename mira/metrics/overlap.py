@@ -7,6 +7,7 @@ from mira.core.kernels import kernel
 from mira.core.streams import Stream
 from mira.learn.factors import Factors
 from mira.learn.ranking import Ranker
+from mira.learn.tie_break import TieBreak
 
 
 def random_peers(users: Ints, present: Bools, luck: Stream) -> Ints:
@@ -18,12 +19,16 @@ def random_peers(users: Ints, present: Bools, luck: Stream) -> Ints:
     return np.asarray(others[(np.searchsorted(others, users) + onwards) % len(others)])
 
 
-def nearest_peers(users: Ints, units: Floats, present: Bools) -> Ints:
-    """For each user, the other present one whose row of `units` is nearest, or NOTHING."""
+def nearest_peers(users: Ints, units: Floats, present: Bools, luck: Stream) -> Ints:
+    """For each user, the other present one whose row of `units` is nearest, or NOTHING.
+
+    `luck` chooses among the equally near.
+    """
     barred = np.where(present, 0, -np.inf).astype(np.float32)
     factors = Factors.unbiased(units, units)._replace(item_biases=barred)
     themselves = Rows.packed(np.ones(len(users), int), users, np.zeros(len(users), np.float32))
-    return Ranker(factors).best(users, themselves, 1).items[:, 0]
+    ranker = Ranker(factors, TieBreak.among(len(units), luck))
+    return ranker.best(users, themselves, 1).items[:, 0]
 
 
 @kernel

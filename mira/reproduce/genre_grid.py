@@ -82,7 +82,9 @@ def genre_grid(settings: GridSettings, progress: Progress) -> Findings:
     users = np.sort(
         Streams(settings.seed)("users").generator().permutation(likers)[: settings.users]
     )
-    precision = GenrePrecision(ratings, data.catalogue.genres)
+    precision = GenrePrecision(
+        ratings, data.catalogue.genres, Streams(settings.seed)("tied genres")
+    )
 
     def measure(cycle: Choice, backend: str) -> pd.DataFrame:
         lists = Recommender(data, cycle, backend).cycle.serve(users, _FILMS).items

@@ -121,7 +121,8 @@ def _measure(trial: Trial, model: Model, star: float) -> Iterator[tuple[str, flo
             accuracy.mae(trial.ask(trial.backend.likeliest, train.values) - test.values) / star,
         )
     order = chances if model == "like" else expected
-    yield "ndcg@5", accuracy.known_mean(accuracy.graded_ndcg(test, order, _RANKED))
+    stream = trial.cycle.context.streams("tied test items")
+    yield "ndcg@5", accuracy.known_mean(accuracy.graded_ndcg(test, order, _RANKED, stream))
     yield "calibration_error", accuracy.calibration_error(chances, likes)
 
 

@@ -50,11 +50,11 @@ class FactorModel(_Adapter, RankedByVectors):
         rank = np.atleast_1d(items).shape[-1]
         users = self._checked(users, "user vectors", ratings.n_users, rank)
         items = self._checked(items, "item vectors", self.n_items, rank)
-        self.ranker = Ranker(Factors.unbiased(users, items))
+        self.ranker = Ranker(Factors.unbiased(users, items), self.context.tie_break)
 
 
 class ScoringModel(_Adapter):
-    """A model that scores the whole catalogue for one user. Ties go to the lower index."""
+    """A model that scores the whole catalogue for one user. Ties break by a keyed draw."""
 
     _is_fitted = False
 
@@ -76,7 +76,8 @@ class ScoringModel(_Adapter):
         for rows, scores in self._blocks(users):
             items = np.tile(np.arange(self.n_items, dtype=np.int32), (len(rows), 1))
             unseen, level = without(items, seen.take(rows), self.n_items), np.zeros_like(items)
-            best.items[rows] = chosen = strongest(unseen, level, scores, level, count)
+            draw = self.context.tie_break, users[rows]
+            best.items[rows] = chosen = strongest(unseen, level, scores, level, count, *draw)
             best.scores[rows] = gather(scores, chosen, -np.inf)
         return best
 

@@ -25,10 +25,10 @@ class _SameForAll:
     chart: Chart
 
     def __init__(self, settings: Settings, context: Context) -> None:
-        pass
+        self.tie_break = context.tie_break
 
     def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
-        return self.chart.best(seen, count)
+        return self.chart.best(users, seen, count)
 
     def score(self, users: Ints, items: Ints) -> Floats:
         return self.chart.scores[items]
@@ -39,7 +39,7 @@ class Popular(_SameForAll):
     """The items with the most ratings."""
 
     def learn(self, ratings: Ratings) -> None:
-        self.chart = Chart(ratings.item_counts)
+        self.chart = Chart(ratings.item_counts, self.tie_break)
 
 
 @BACKENDS.register("item-mean")
@@ -49,7 +49,7 @@ class ItemMean(_SameForAll):
     needs_ratings = True
 
     def learn(self, ratings: Ratings) -> None:
-        self.chart = Chart(item_means(ratings))
+        self.chart = Chart(item_means(ratings), self.tie_break)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
         return self.score(users, items)
@@ -64,13 +64,13 @@ class Oracle(RankedByFactors):
     def __init__(self, settings: Settings, context: Context) -> None:
         if context.truth is None:
             raise MiraError("The oracle needs true tastes, which exist only in a simulation.")
-        self.truth = context.truth
+        self.truth, self.tie_break = context.truth, context.tie_break
 
     def learn(self, ratings: Ratings) -> None:
         """It has nothing to learn."""
 
     def begin(self, step: int) -> None:
-        self.ranker = Ranker(self.truth())
+        self.ranker = Ranker(self.truth(), self.tie_break)
 
 
 @BACKENDS.register("random")

@@ -21,8 +21,9 @@ class Content(RankedByVectors):
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self.genres = directions(context.catalogue.genres.astype(np.float32))
+        self.tie_break = context.tie_break
 
     def learn(self, ratings: Ratings) -> None:
         valences = ratings.by_user._replace(values=ratings.scale.valence(ratings.values))
         profiles = directions(genre_sums(valences, self.genres))
-        self.ranker = Ranker(Factors.unbiased(profiles, self.genres))
+        self.ranker = Ranker(Factors.unbiased(profiles, self.genres), self.tie_break)

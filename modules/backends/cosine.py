@@ -29,7 +29,7 @@ class Cosine:
     """Items' mean rating among the users with the most similar ratings."""
 
     def __init__(self, settings: CosineSettings, context: Context) -> None:
-        self.neighbours = settings.neighbours
+        self.neighbours, self.context = settings.neighbours, context
 
     def learn(self, ratings: Ratings) -> None:
         self.ratings = ratings
@@ -40,7 +40,8 @@ class Cosine:
         best = Ranking.empty(len(users), count)
         for rows, pool in self._pools(users):
             items = without(pool.items, seen.take(rows), self.ratings.n_items)
-            places = strongest(items, np.zeros_like(items), pool.means, pool.raters, count)
+            draw = self.context.tie_break, users[rows]
+            places = strongest(items, np.zeros_like(items), pool.means, pool.raters, count, *draw)
             best.items[rows] = gather(items, places)
             best.scores[rows] = gather(pool.means, places, -np.inf)
         return best
@@ -64,7 +65,7 @@ class Cosine:
 
     def _pools(self, users: Ints) -> Iterator[tuple[Ints, Pool]]:
         if self._known is None:
-            space = space_of_ratings(self.ratings)
+            space = space_of_ratings(self.ratings, self.context.neighbour_tie_break)
             self._known = KnownNeighbours(space, self.ratings.n_users, self.neighbours)
         for start in range(0, len(users), _BLOCK):
             rows = np.arange(start, min(start + _BLOCK, len(users)), dtype=np.int32)

@@ -28,7 +28,7 @@ class MF(RankedByVectors):
     def __init__(self, settings: TrainerSettings, context: Context) -> None:
         shape = context.n_users, len(context.catalogue)
         self.trainer = Trainer(settings, shape, self.biased, context.streams)
-        self.scale = context.scale
+        self.scale, self.tie_break = context.scale, context.tie_break
 
     def targets(self, ratings: Ratings) -> Floats:
         return ratings.values
@@ -38,7 +38,7 @@ class MF(RankedByVectors):
         self.restored()
 
     def restored(self) -> None:
-        self.ranker = Ranker(self.trainer.factors)
+        self.ranker = Ranker(self.trainer.factors, self.tie_break)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
         return np.clip(self.score(users, items), self.scale.low, self.scale.high)

@@ -8,6 +8,7 @@ A class with `needs_genres = True` is given pseudo-genres where the data has non
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 from mira.core.arrays import Floats, Ints, Rows
@@ -19,6 +20,7 @@ from mira.core.scale import Scale
 from mira.core.streams import Streams
 from mira.learn.factors import Factors
 from mira.learn.ranking import Ranking
+from mira.learn.tie_break import TieBreak
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,16 @@ class Context:
     truth: Callable[[], Factors] | None = None
     user_ids: Sequence[str] = ()
     """As the data has them. Those of items are in `catalogue`."""
+
+    @cached_property
+    def tie_break(self) -> TieBreak:
+        """Each user's draw among items that tie."""
+        return TieBreak.among(len(self.catalogue), self.streams("tied items"))
+
+    @cached_property
+    def neighbour_tie_break(self) -> TieBreak:
+        """Each user's draw among users who are equally near."""
+        return TieBreak.among(self.n_users, self.streams("tied neighbours"))
 
 
 class Backend(Protocol):

@@ -30,7 +30,7 @@ class StyleMF(RankedByVectors):
     needs_ratings = True
 
     def __init__(self, settings: StyleSettings, context: Context) -> None:
-        self.settings, self.scale = settings, context.scale
+        self.settings, self.scale, self.tie_break = settings, context.scale, context.tie_break
         shape = context.n_users, len(context.catalogue)
         self.trainer = Trainer(settings, shape, True, context.streams)
         self.means = self.deviations = self.levels = np.zeros(0, np.float32)
@@ -55,7 +55,7 @@ class StyleMF(RankedByVectors):
         self.restored()
 
     def restored(self) -> None:
-        self.ranker = Ranker(self.trainer.factors)
+        self.ranker = Ranker(self.trainer.factors, self.tie_break)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
         return for_rows(self._predict_pairs, users, items)

@@ -19,13 +19,14 @@ class Traits(RankedByVectors):
         self.model = TraitModel(
             settings, context.catalogue, context.n_users, context.scale, context.streams
         )
+        self.tie_break = context.tie_break
 
     def learn(self, ratings: Ratings) -> None:
         self.model.fit(ratings)
         self.restored()
 
     def restored(self) -> None:
-        self.ranker = Ranker(self.model.factors)
+        self.ranker = Ranker(self.model.factors, self.tie_break)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
         return for_rows(self.model.predict, users, items)

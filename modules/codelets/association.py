@@ -31,7 +31,7 @@ class Association:
     prior = 0.05
 
     def __init__(self, settings: AssociationSettings, mind: Mind) -> None:
-        self.settings, self.memory = settings, mind.memory
+        self.settings, self.memory, self.streams = settings, mind.memory, mind.context.streams
         self.fitted, self.age = np.zeros(mind.context.n_users, np.int64), 0
         self.restored()
 
@@ -47,12 +47,14 @@ class Association:
 
     def restored(self) -> None:
         ratings = self.counted(self.memory.histories.ratings(self.fitted))
-        self.associations = Associations(ratings, self.settings.regularisation, self.settings.dense)
+        regularisation, dense = self.settings.regularisation, self.settings.dense
+        self.associations = Associations(ratings, regularisation, dense, self.streams)
 
     def propose(self, scene: Scene, count: int) -> Proposal:
         own = self.memory.until_retraining(self, lambda: self.counted(self.memory.ratings).by_user)
         cues, associations = own.take(scene.users), self.associations
-        best, strength = associations.spread_from(cues, scene.percept.barred, max(count, 1))
+        barred = scene.percept.barred
+        best, strength = associations.spread_from(scene.users, cues, barred, max(count, 1))
 
         def sources(row: int, item: int) -> tuple[Ints, Floats]:
             items = cues.columns[cues.span(row)]

@@ -25,16 +25,18 @@ class Bridge:
 
     def __init__(self, settings: Settings, mind: Mind) -> None:
         self.memory, self.catalogue = mind.memory, mind.context.catalogue
+        self.tie_break = mind.context.tie_break
 
     def propose(self, scene: Scene, count: int) -> Proposal:
         chart = self.memory.until_retraining(self, self._common_ground)
-        return Proposal(*chart.best(scene.percept.barred, count), chart.scores.__getitem__)
+        best = chart.best(scene.users, scene.percept.barred, count)
+        return Proposal(*best, chart.scores.__getitem__)
 
     def _common_ground(self) -> Chart:
         ratings = self.memory.ratings
         side = sides(self._tastes(ratings), ratings.by_user.lengths > 0)[ratings.users]
         lesser = np.minimum(item_means(ratings.where(side)), item_means(ratings.where(~side)))
-        return Chart(lesser)
+        return Chart(lesser, self.tie_break)
 
     def _tastes(self, ratings: Ratings) -> Floats:
         if isinstance(self.memory.backend, HasUserVectors):

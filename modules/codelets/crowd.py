@@ -42,5 +42,5 @@ class Popularity:
     def propose(self, scene: Scene, count: int) -> Proposal:
         counts = self.memory.ratings.item_counts
         fame = self.memory.until_retraining("fame", lambda: np.log1p(counts).astype(np.float32))
-        items = self.memory.popular(scene.percept.barred, count)
+        items = self.memory.popular(scene.users, scene.percept.barred, count)
         return Proposal(items, fame[items], fame.__getitem__)

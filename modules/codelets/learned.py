@@ -29,7 +29,10 @@ class BackendCodelet:
     def propose(self, scene: Scene, count: int) -> Proposal:
         best = self.memory.best(scene.users, scene.percept.barred, max(count, 1))
         appraise = partial(self.memory.scorer.score, scene.users) if self.memory.scorer else None
-        return Proposal(*best, appraise, partial(self._sources, scene))
+        # Among equal scores the back end's own order stands.
+        rows, width = best.items.shape
+        places = np.tile(np.arange(width, 0, -1, dtype=np.int32), (rows, 1))
+        return Proposal(*best, appraise, partial(self._sources, scene), raters=places)
 
     def _sources(self, scene: Scene, row: int, item: int) -> tuple[Ints, Floats]:
         """Factors do not come apart by rating. To first order, a rating pulls by how far it is from
@@ -73,6 +76,7 @@ class EpisodeCodelet:
         self.predictor = backend if isinstance(backend, Predicts) else None
         self.vectored = backend if isinstance(backend, HasItemVectors) else None
         self.genres = directions(mind.context.catalogue.genres.astype(np.float32))
+        self.tie_break = mind.context.tie_break
 
     def propose(self, scene: Scene, count: int) -> Proposal:
         episodes = scene.percept.episodes
@@ -98,4 +102,4 @@ class EpisodeCodelet:
     def _likeness(self) -> Ranker:
         vectors = self.vectored.item_vectors() if self.vectored else self.genres
         usual = np.float32(np.sqrt(dots(vectors, vectors).mean()) or 1)
-        return Ranker(Factors.unbiased(vectors[:0], vectors / usual))
+        return Ranker(Factors.unbiased(vectors[:0], vectors / usual), self.tie_break)

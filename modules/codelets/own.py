@@ -17,7 +17,7 @@ from mira.modules.proposal import Proposal
 class _ByGenre:
     def __init__(self, settings: Settings, mind: Mind) -> None:
         self.genres = genre_shares(mind.context.catalogue)
-        self.ranker = Ranker(Factors.unbiased(self.genres[:0], self.genres))
+        self.ranker = Ranker(Factors.unbiased(self.genres[:0], self.genres), mind.context.tie_break)
 
 
 @CODELETS.register("percept", nominating(5))

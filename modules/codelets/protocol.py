@@ -53,7 +53,7 @@ def nominating(count: int) -> type[CodeletSettings]:
 
 def by_vectors(ranker: Ranker, vectors: Floats, scene: Scene, count: int) -> Proposal:
     """Evidence as the product of a vector per user, who is left alone if it is 0, and per item."""
-    ranker, rows = ranker.for_vectors(vectors), np.arange(len(vectors), dtype=np.int32)
+    ranker, rows = ranker.for_vectors(vectors, scene.users), np.arange(len(vectors), dtype=np.int32)
     appraise = partial(ranker.factors.score, rows)
     if not count:
         return Proposal.silent(len(rows), appraise)

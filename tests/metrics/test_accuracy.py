@@ -5,6 +5,7 @@ from sklearn.metrics import ndcg_score
 from mira.core.arrays import NOTHING
 from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS
+from mira.core.streams import Streams
 from mira.metrics import accuracy
 
 
@@ -28,8 +29,14 @@ def test_ndcg_agrees_with_scikit_learn():
     lists = np.argsort(-scores)[:, :5].astype(np.int32)
     binary = accuracy.ranking_accuracy(lists, ratings_of(stars >= 4), 5)["ndcg"]
     assert binary.mean() == pytest.approx(ndcg_score(stars >= 4, scores, k=5))
-    graded = accuracy.graded_ndcg(ratings_of(stars), scores.ravel(), 5)
+    graded = accuracy.graded_ndcg(ratings_of(stars), scores.ravel(), 5, Streams()("ties"))
     assert graded.mean() == pytest.approx(ndcg_score(stars, scores, k=5))
+
+
+def test_equal_scores_favour_neither_low_nor_high_items():
+    stars = np.tile(np.arange(1, 6), (2000, 1))
+    graded = accuracy.graded_ndcg(ratings_of(stars), np.zeros(stars.size), 2, Streams()("ties"))
+    assert graded.mean() == pytest.approx(ndcg_score(stars, 0 * stars, k=2), abs=0.02)
 
 
 def test_calibration_error_is_the_weighted_gap_of_each_bin():

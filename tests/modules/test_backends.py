@@ -100,8 +100,8 @@ def test_the_oracle_is_refused_outside_a_simulation():
 def test_a_user_without_ratings_gets_a_full_slate_named_as_a_fallback(cycle):
     data = DATA.__class__(DATA.ratings.where(DATA.ratings.users > 0), DATA.user_ids, DATA.catalogue)
     slate = overhear(cycle_for(data, cycle=cycle), [0])["Slate"]
-    popular = np.argsort(-data.ratings.item_counts, kind="stable")[:10]
-    assert slate.ranking.items[0].tolist() == popular.tolist()
+    counts = data.ratings.item_counts
+    assert counts[slate.ranking.items[0]].tolist() == sorted(counts, reverse=True)[:10]
     assert (slate.tiers < 0).all()
 
 

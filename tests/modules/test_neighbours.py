@@ -4,6 +4,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from mira.core.kernels import using_threads
 from mira.core.scale import Scale
+from mira.core.streams import Streams
+from mira.learn.tie_break import TieBreak
 from mira.modules import neighbour_index
 from mira.modules.contract import check_backend
 from mira.modules.neighbour_index import IndexedRatings, IndexedVectors
@@ -13,10 +15,11 @@ from tests.modules.worlds import dataset, dense
 RATINGS = dataset(users=600, scale=Scale(-10, 10)).ratings
 TABLE = np.nan_to_num(dense(RATINGS)).astype(np.float32)
 USERS, KNOWN = np.arange(600, dtype=np.int32), np.ones(600, bool)
+DRAW = TieBreak.among(600, Streams()("ties"))
 SIMILARITY = cosine_similarity(TABLE) - 2 * np.eye(600)
 
 
-@pytest.mark.parametrize("space", [RatingSpace(RATINGS), VectorSpace(TABLE, KNOWN)])
+@pytest.mark.parametrize("space", [RatingSpace(RATINGS, DRAW), VectorSpace(TABLE, KNOWN, DRAW)])
 def test_exact_neighbours_are_the_others_with_the_highest_positive_cosines(space):
     expected = -np.sort(-SIMILARITY)[:, :400]
     found = space.nearest(USERS, 400)
@@ -26,7 +29,7 @@ def test_exact_neighbours_are_the_others_with_the_highest_positive_cosines(space
 
 
 @pytest.mark.parametrize(
-    "build", [lambda: IndexedRatings(RATINGS), lambda: IndexedVectors(TABLE, KNOWN)]
+    "build", [lambda: IndexedRatings(RATINGS, DRAW), lambda: IndexedVectors(TABLE, KNOWN, DRAW)]
 )
 def test_an_index_finds_nearly_all_of_them_and_the_same_alone_or_on_threads(build):
     with using_threads(2):
@@ -44,7 +47,7 @@ def test_the_contract_holds_above_the_exact_limit(backend, monkeypatch):
 
 
 def test_support_is_similarity_times_distance_from_the_middle():
-    nearest = RatingSpace(RATINGS).nearest(USERS[:1], 5)
+    nearest = RatingSpace(RATINGS, DRAW).nearest(USERS[:1], 5)
     pool = pool_ratings(RATINGS, nearest)
     items = pool.items[0][pool.items[0] >= 0]
     expected = nearest.scores[0] @ TABLE[nearest.items[0]] / 10

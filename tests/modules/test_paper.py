@@ -42,10 +42,12 @@ def hangs_on_a_tie(model, vectors, own):
     return nearest(own, centres)[1]
 
 
-def by_hand(user, table, genres, similarity, count, neighbours=10, clusters=8, predictions=None):
-
+def by_hand(user, context, table, similarity, count, neighbours=10, clusters=8, predictions=None):
+    genres, who = context.catalogue.genres.astype(float), np.array([user])
+    draws = context.tie_break.places(who, np.arange(table.shape[1])[None])[0]
+    turns = context.neighbour_tie_break.places(who, np.arange(len(table))[None])[0]
     rated, others = ~np.isnan(table), np.where(np.arange(len(table)) == user, 0, similarity[user])
-    nearest = np.argsort(-others, kind="stable")[:neighbours]
+    nearest = np.lexsort((turns, -others))[:neighbours]
     nearest = nearest[others[nearest] > 0]
     pool = np.flatnonzero(rated[nearest].any(axis=0))
     model = kmeans(genres[pool], clusters)
@@ -57,20 +59,24 @@ def by_hand(user, table, genres, similarity, count, neighbours=10, clusters=8, p
     merit = (
         np.nanmean(table[nearest][:, pool], axis=0) if predictions is None else predictions[pool]
     )
-    ranked = pool[np.lexsort((pool, -raters, -merit.round(5), tiers))]
-    popular = np.argsort(-rated.sum(axis=0), kind="stable")
+    ranked = pool[np.lexsort((draws[pool], -raters, -merit.round(5), tiers))]
+    popular = np.lexsort((draws, -rated.sum(axis=0)))
     return [item for item in dict.fromkeys([*ranked, *popular]) if not rated[user, item]][:count]
 
 
+def assert_slates(cycle, expected, count):
+    """The oracle has no slate for a user whose clusters hang on a tie, but must have enough."""
+    decided = {user: slate for user, slate in expected.items() if slate is not None}
+    assert len(decided) >= len(expected) / 3
+    slates = cycle.serve(np.array(list(decided), np.int32), count).items
+    assert [slate[slate >= 0].tolist() for slate in slates] == list(decided.values())
+
+
 def compare(data, users, count, **settings):
-    table, genres = dense(data.ratings), data.catalogue.genres.astype(float)
+    table = dense(data.ratings)
     cycle = cycle_for(data, cycle={"name": "paper", **settings}, backend="cosine")
-    similarity = cosine_similarity(np.nan_to_num(table))
-    expected = {user: by_hand(user, table, genres, similarity, count, **settings) for user in users}
-    expected = {user: slate for user, slate in expected.items() if slate is not None}
-    slates = cycle.serve(np.array(list(expected), np.int32), count).items
-    assert len(expected) >= len(users) / 3
-    assert [slate[slate >= 0].tolist() for slate in slates] == list(expected.values())
+    known = cycle.context, table, cosine_similarity(np.nan_to_num(table))
+    assert_slates(cycle, {user: by_hand(user, *known, count, **settings) for user in users}, count)
 
 
 @pytest.mark.parametrize(
@@ -95,12 +101,9 @@ def test_with_factors_neighbours_are_near_in_them_and_items_compete_on_predictio
     cycle = cycle_for(data, cycle={"name": "paper", "clusters": 2}, backend="biased-mf")
     factors, table = cycle.declarative_memory.backend.ranker.factors, dense(data.ratings)
     predictions = factors.users @ factors.items.T + factors.item_biases
-    similarity, genres = cosine_similarity(factors.users), data.catalogue.genres.astype(float)
-    for user, slate in enumerate(cycle.serve(np.arange(20, dtype=np.int32), 10).items):
-        assert by_hand(user, table, genres, similarity, 10, 10, 2, predictions[user]) in (
-            None,
-            slate.tolist(),
-        )
+    known = cycle.context, table, cosine_similarity(factors.users)
+    expected = {user: by_hand(user, *known, 10, 10, 2, predictions[user]) for user in range(40)}
+    assert_slates(cycle, expected, 10)
 
 
 def test_the_histogram_counts_the_genres_of_the_pool():
