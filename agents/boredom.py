@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 from pydantic import Field
 
+from mira.agents.checks import BehaviourChecks
 from mira.core.arrays import Floats
 from mira.core.registry import Registry
 from mira.core.settings import Settings
@@ -18,7 +19,7 @@ class Boredom(Protocol):
         """
 
 
-BOREDOMS: Registry[Boredom] = Registry("boredom rule")
+BOREDOMS: Registry[Boredom] = Registry("boredom rule", BehaviourChecks)
 
 
 @BOREDOMS.register("none")

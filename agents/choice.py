@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 from pydantic import Field
 
+from mira.agents.checks import BehaviourChecks
 from mira.core.arrays import NOTHING, Floats, Ints
 from mira.core.registry import Registry
 from mira.core.settings import Settings
@@ -17,7 +18,7 @@ class Choice(Protocol):
         """A position in each slate, or NOTHING. `appeal` is minus infinity where no item is."""
 
 
-CHOICES: Registry[Choice] = Registry("choice rule")
+CHOICES: Registry[Choice] = Registry("choice rule", BehaviourChecks)
 
 
 @CHOICES.register("best")

@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 from pydantic import Field
 
+from mira.agents.checks import BehaviourChecks
 from mira.core.arrays import Floats
 from mira.core.registry import Registry
 from mira.core.settings import Settings
@@ -15,7 +16,7 @@ class Churn(Protocol):
         """Each visitor's chance of leaving."""
 
 
-CHURNS: Registry[Churn] = Registry("churn rule")
+CHURNS: Registry[Churn] = Registry("churn rule", BehaviourChecks)
 
 
 @CHURNS.register("none")

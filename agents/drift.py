@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 from pydantic import Field
 
+from mira.agents.checks import BehaviourChecks
 from mira.core.arrays import Floats
 from mira.core.registry import Registry
 from mira.core.settings import Settings
@@ -16,7 +17,7 @@ class Drift(Protocol):
         """New tastes, from a row for each user and one for the item that they took."""
 
 
-DRIFTS: Registry[Drift] = Registry("drift rule")
+DRIFTS: Registry[Drift] = Registry("drift rule", BehaviourChecks)
 
 
 @DRIFTS.register("none")

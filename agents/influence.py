@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from pydantic import Field
 
+from mira.agents.checks import BehaviourChecks
 from mira.agents.ties import disjoint_pairs
 from mira.core.arrays import Array
 from mira.core.registry import Registry
@@ -20,7 +21,7 @@ class Influence(Protocol):
         """(users, topics) opinions after one round. Those of a user without ties do not change."""
 
 
-INFLUENCES: Registry[Influence] = Registry("rule of influence")
+INFLUENCES: Registry[Influence] = Registry("rule of influence", BehaviourChecks)
 
 
 @INFLUENCES.register("none")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 import numpy as np
 from pydantic import Field
 
+from mira.agents.checks import BehaviourChecks
 from mira.agents.edge_lists import read_edges
 from mira.agents.ties import tie
 from mira.core.arrays import NOTHING, Floats, Ints
@@ -38,7 +39,7 @@ class Network(Protocol):
         """A symmetric (users, users) matrix of weights, as `tie` makes it."""
 
 
-NETWORKS: Registry[Network] = Registry("network")
+NETWORKS: Registry[Network] = Registry("network", BehaviourChecks)
 
 
 @NETWORKS.register("none")

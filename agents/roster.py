@@ -9,6 +9,7 @@ from mira.agents.cohort import Cohort
 from mira.agents.user import User
 from mira.core.arrays import Array, Bools, Ints
 from mira.core.errors import MiraError, suggest
+from mira.core.guard import blaming
 
 
 class Roster:
@@ -43,7 +44,8 @@ class Roster:
         for row in np.flatnonzero(present != self._enrolled).tolist():
             cohort = self.cohorts[self.cohort_names[row]]
             if present[row]:
-                cohort.users[row] = cohort.kind(cohort.model, row, cohort.name)
+                with blaming(cohort.kind.__name__):
+                    cohort.users[row] = cohort.kind(cohort.model, row, cohort.name)
             else:
                 cohort.users.pop(row).remove()
         self._enrolled = present.copy()

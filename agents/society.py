@@ -96,5 +96,6 @@ class Society:
         if self.settings.influence.name == "none" or (ties := self.ties) is None:
             return
         before = self.opinions
-        after = self.settings.influence.build().sway(before, ties, self.streams("meetings", step))
+        rule, luck = self.settings.influence.build(), self.streams("meetings", step)
+        after = rule.sway(before.copy(), ties, luck)  # A rule may work in place.
         self.convince(after, where=after != before)

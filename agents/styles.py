@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 from pydantic import Field
 
+from mira.agents.checks import BehaviourChecks
 from mira.agents.population import Population
 from mira.core.arrays import Floats, Ints
 from mira.core.registry import Registry
@@ -21,7 +22,7 @@ class Style(Protocol):
         """Points of the rating scale, taken as [0, 1]."""
 
 
-STYLES: Registry[Style] = Registry("style")
+STYLES: Registry[Style] = Registry("style", BehaviourChecks)
 
 
 @STYLES.register("neutral")

@@ -10,6 +10,7 @@ from mira.agents.habits import Habits
 from mira.agents.population import Population
 from mira.core.arrays import NOTHING, Floats, Ints
 from mira.core.errors import MiraError
+from mira.core.guard import OutputError, blaming, finite
 
 
 class User(mesa.Agent):  # type: ignore[misc]
@@ -46,18 +47,20 @@ class User(mesa.Agent):  # type: ignore[misc]
     def checked_position(self) -> int:
         """Where the item that `choose` names stands in the slate."""
         slate = self.slate
-        if (item := self.choose(list(slate))) is not None and item not in slate:
-            reason = f"returned {item!r}, which is not an id in the slate of user '{self.id}'."
-            raise MiraError(f"{type(self).__name__}.choose {reason}")
+        with blaming(f"{type(self).__name__}.choose"):
+            item = self.choose(list(slate))
+            if item is not None and not (isinstance(item, str) and item in slate):
+                raise OutputError(f"{item!r}, which is not an id in the slate of user '{self.id}'")
         return NOTHING if item is None else slate.index(item)
 
     def checked_rating(self) -> float:
-        rating, scale = self.rate(str(self.item)), self._people.scale
+        scale = self._people.scale
         # The ends of a scale need not be exact in the float32 of a default rating.
         low, high = np.float32(scale.low), np.float32(scale.high)
-        if not isinstance(rating, Real) or not low <= np.float32(rating) <= high:
-            reason = f"returned {rating!r}, which is not on the scale of {scale}."
-            raise MiraError(f"{type(self).__name__}.rate {reason}")
+        with blaming(f"{type(self).__name__}.rate"):
+            rating = self.rate(str(self.item))
+            if not isinstance(rating, Real) or not low <= np.float32(rating) <= high:
+                raise OutputError(f"{rating!r}, which is not on the scale of {scale}")
         return float(rating)
 
     @property
@@ -77,7 +80,8 @@ class User(mesa.Agent):  # type: ignore[misc]
 
     @taste.setter
     def taste(self, taste: Floats) -> None:
-        self._people.tastes[self.row] = taste
+        with blaming(f"An assignment to {type(self).__name__}.taste"):
+            self._people.tastes[self.row] = finite(taste, "values", np.shape(taste))
 
     @property
     def extremity(self) -> float:
@@ -85,7 +89,8 @@ class User(mesa.Agent):  # type: ignore[misc]
 
     @extremity.setter
     def extremity(self, extremity: float) -> None:
-        self._people.extremity[self.row] = extremity
+        with blaming(f"An assignment to {type(self).__name__}.extremity"):
+            self._people.extremity[self.row] = finite(extremity, "values", ())
 
     @property
     def mood(self) -> float | None:

@@ -9,10 +9,12 @@ from mira.core.errors import MiraError, missing_extra, suggest
 from mira.core.loader import load_installed
 from mira.core.overrides import Overrides
 from mira.core.ratings import Ratings
-from mira.metrics.definitions import METRICS
+from mira.core.registry import Component
+from mira.metrics.definitions import METRICS, Metric
 from mira.real_world import RealWorlds
 from mira.scenario import ScenarioSource, load_scenario
 from mira.scenario.schema import EVERYONE
+from mira.scenario.unused import warn_of_unused
 from mira.simulation import Simulation, checked_slates
 
 try:
@@ -56,8 +58,11 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
         self._arm, self._cell, self._invalid, self._measure = arm, cell, invalid, measure
         self._start(0)
         setup = self.simulation.setup
+        warn_of_unused([setup], self._worlds.is_clicks, self._scenario.source)
         own = next((metric for metric in setup.metrics if metric.name == reward), reward)
         self._metric = None if reward == _RATING else METRICS.choose(own)
+        if self._metric:
+            _require_usable(self._metric, self.simulation)
         users, self._n_items = len(self.user_ids), len(self.catalogue)
         self._shape = users, max(phase.recommender.slate for phase in setup.phases.values())
         self.action_space = self._items(self._shape)
@@ -137,7 +142,11 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
         simulation, visits = self.simulation, self.simulation.people.visits
         if self._metric:
             of_all = simulation.observer.measure(simulation.snapshot, [self._metric])
-            return next((value for group, _, value in of_all if group == EVERYONE), 0.0)
+            value = next((value for group, _, value in of_all if group == EVERYONE), None)
+            if self._metric.build().better == "higher":
+                return 0.0 if value is None else value
+            # With 0 here, showing nothing would beat any Gini index.
+            return -1.0 if value is None else -value
         ratings = visits.ratings[visits.positions != NOTHING]
         worth = (self.scale.valence(ratings).sum(dtype=np.float64) + len(ratings)) / 2
         return float(worth / max(1, visits.visiting.sum()))
@@ -155,6 +164,24 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
             "item": past.items.astype(np.int64),
             "rating": np.nan_to_num(past.ratings),
         }
+
+
+def _require_usable(reward: Component[Metric], simulation: Simulation) -> None:
+    metric, name = reward.build(), reward.name
+    if metric.better not in ("higher", "lower"):
+        raise MiraError(
+            f"The metric '{name}' does not say which way is better, so it cannot be a reward. "
+            'Give its class better = "higher" or better = "lower".'
+        )
+    needs = {
+        "ratings, and the data is a click log": (
+            metric.needs_ratings and simulation.people.scale.is_clicks
+        ),
+        "a back end's predictions": name == "blind_spots",
+        "a society.network": name == "friend_agreement" and simulation.society.ties is None,
+    }
+    if lacking := [need for need, is_missing in needs.items() if is_missing]:
+        raise MiraError(f"The reward '{name}' would never have a value: it needs {lacking[0]}.")
 
 
 gymnasium.register("mira/Population-v0", "mira.gym:PopulationEnv")

@@ -24,6 +24,7 @@ from mira.learn.truth import Truth
 from mira.metrics.fidelity import Row, click_rows, fitted_rows, held_out_rows
 from mira.modules.backends import require_suitable
 from mira.scenario import Scenario, WorldSettings
+from mira.scenario.unused import warn_of_unused
 
 MOST_STARTING_RATINGS = 500_000_000
 """Of a population with clones."""
@@ -90,6 +91,10 @@ class RealWorlds:
                         f"{scenario.source}, arm '{arm}': {error} Remove the arm, or give it one "
                         f"of those, as in --set arms.{arm}.recommender.backend=popular."
                     ) from None
+        warn_of_unused(scenario.setups.values(), self.is_clicks, scenario.source)
+
+    def is_clicks(self, settings: WorldSettings) -> bool:
+        return not settings.is_synthetic and self._data(settings).ratings.scale.is_clicks
 
     def _data(self, settings: WorldSettings) -> Dataset:
         key = settings.model_dump_json(exclude={"users", "history", "traits"})

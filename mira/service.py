@@ -14,9 +14,12 @@ from mira.world import World
 
 
 class Service:
-    """`cycle` took over at step `since`, knowing as many of each user's ratings as `known` says."""
+    """`cycle` took over at step `since`, knowing as many of each user's ratings as `known` says.
 
-    STATE = ("since", "known", "cycle")
+    It was last trained at step `trained_at`, or 0 if it has not been.
+    """
+
+    STATE = ("since", "known", "trained_at", "cycle")
 
     def __init__(self, setup: Setup, world: World, streams: Streams) -> None:
         data, people = world.data, world.people
@@ -29,7 +32,7 @@ class Service:
             # Made up once, so that a genre means the same before and after a switch.
             catalogue = with_genres(data.catalogue, data.ratings)
             self._context = replace(self._context, catalogue=catalogue)
-        self.since, self.known = 1, data.ratings.by_user.lengths
+        self.since, self.known, self.trained_at = 1, data.ratings.by_user.lengths, 0
         self.cycle = Cycle(setup.recommender, self._context, data.ratings, self._histories)
 
     def begin(self, step: int, available: Bools) -> None:
@@ -45,13 +48,16 @@ class Service:
         listeners = self.cycle.listeners
         self.cycle = Cycle(settings, self._context, ratings, self._histories)
         self.cycle.listeners, self.since, self.known = listeners, step, known
+        self.trained_at = 0
 
     def serve(self, users: Ints, step: int) -> Ints:
         settings = self._setup.at(step).recommender
         if not settings.enabled:
             return Ranking.empty(len(users), settings.slate).items
-        if (step - self.since) % settings.retrain_every == 0 or not self.cycle.rehearsed:
+        # A retraining may have fallen due in a step whose slates came from outside.
+        if self.trained_at < step - (step - self.since) % settings.retrain_every:
             self.cycle.retrain()
+            self.trained_at = step
         return self.cycle.serve(users, settings.slate, step).items
 
     def receive(self, step: int, users: Ints, items: Ints, ratings: Floats) -> None:

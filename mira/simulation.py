@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
 
 import mesa
 import numpy as np
@@ -17,7 +16,6 @@ from mira.agents.turnover import interleave
 from mira.agents.user import User
 from mira.core.arrays import NOTHING, Array, Ints
 from mira.core.errors import MiraError
-from mira.core.files import atomic
 from mira.core.loader import load_installed
 from mira.core.overrides import Overrides
 from mira.core.state import export_state, restore_state
@@ -27,8 +25,10 @@ from mira.metrics.snapshot import Snapshot
 from mira.modules.cycle import Cycle
 from mira.observer import Observer
 from mira.real_world import RealWorlds
-from mira.scenario import ScenarioSource, load_scenario
+from mira.saving import Identity, phase_tables, read_state, write_state
+from mira.scenario import Scenario, ScenarioSource, load_scenario
 from mira.scenario.schema import Phase
+from mira.scenario.unused import warn_of_unused
 from mira.service import Service
 from mira.world import build_world
 
@@ -58,12 +58,16 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         real_worlds: RealWorlds | None = None,
     ) -> None:
         load_installed()
+        is_new, real_worlds = not isinstance(scenario, Scenario), real_worlds or RealWorlds()
         scenario = load_scenario(scenario, overrides)
         # Any replicate has a world, also one beyond those that a run would make.
         unit = scenario.unit(cell, arm, min(replicate, 0))._replace(replicate=replicate)
         setup = scenario.setups[cell, unit.arm]
         streams = Streams(setup.seed, replicate)
-        world = build_world(setup, streams, real_worlds or RealWorlds())
+        world = build_world(setup, streams, real_worlds)
+        if is_new:
+            alike = [other for other in scenario.setups.values() if other.world == setup.world]
+            warn_of_unused(alike, real_worlds.is_clicks, scenario.source)
         service = Service(setup, world, streams)
 
         super().__init__(rng=int(streams("mesa").key))
@@ -161,7 +165,7 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         """What metrics see. It is valid until the next step."""
         if self._snapshot is None:
             # A cycle has not been trained if all slates came from outside.
-            serving = self.cycle.rehearsed and self.phase.recommender.enabled
+            serving = self.service.trained_at and self.phase.recommender.enabled
             backend = self.cycle.declarative_memory.backend if serving else None
             self._snapshot = self.observer.snapshot(self.now, backend, self.society.ties)
         return self._snapshot
@@ -205,23 +209,19 @@ class Simulation(mesa.Model):  # type: ignore[misc]
 
     def save(self, path: Path | str) -> None:
         """Write all state to an .npz file, for a simulation of the same setup to `restore`."""
+        self._require_closed()
         arrays = export_state(self)
         for user, prefix in self.roster.stateful():
             arrays |= export_state(user, prefix)
-        with atomic(Path(path)) as partial, partial.open("wb") as stream:
-            np.savez(stream, allow_pickle=False, identity=self._identity(), **arrays)
+        write_state(Path(path), self._identity(), arrays)
 
     def restore(self, path: Path | str) -> None:
-        try:
-            with Path(path).open("rb") as stream:
-                arrays = dict(np.lib.npyio.NpzFile(stream))
-        except (OSError, ValueError, EOFError, BadZipFile) as error:
-            raise MiraError(f"Cannot read the saved state in {path}: {error}") from None
-        if str(arrays.get("identity")) != self._identity():
-            raise MiraError(f"{path} was not saved by this scenario, arm, replicate and data.")
+        """Go on from a file that `save` wrote, in this release or an earlier one."""
+        arrays = read_state(Path(path), self._identity())
         if self.setup.schedule:
             restore_state(self.people, arrays, "people.")
-            self.service.take_over(int(arrays["service.since"]), arrays["service.known"])
+            step = min(int(arrays["service.since"]), int(arrays["now"]))
+            self.service.take_over(step, arrays["service.known"])
         restore_state(self, arrays)
         self._adopt(self.setup.at(self.now))
         self._settle()
@@ -273,16 +273,10 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         self._is_open = False
         self._leave_mesa()
 
-    def _identity(self) -> str:
-        """What saved state depends on. The data counts by its content, wherever it lies."""
-        invented = {"traits", "tastes", "bias_deviation"}
-        settings = [
-            (step, phase.model_dump_json(include=set(Phase.model_fields) - {"world"}))
-            for step, phase in self.setup.phases.items()
-        ]
+    def _identity(self) -> Identity:
         kinds = [cohort.kind.__qualname__ for cohort in self.roster.cohorts.values()]
-        world = self.setup.world.model_dump_json(include=invented)
-        return f"{self.streams} {world} {settings} {kinds} {self.data.digest()}"
+        phases = phase_tables(self.setup)
+        return Identity(self.setup.seed, self.unit.replicate, phases, kinds, self.data.digest())
 
     def _leave_mesa(self) -> None:
         """Mesa 3.3 counts agents in a class-level table, which would keep every model alive."""

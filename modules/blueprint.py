@@ -7,8 +7,9 @@ from pydantic import Field, PlainSerializer, model_validator
 
 from mira.core.registry import Component, Registry
 from mira.core.settings import Settings
+from mira.modules.checks import SchemeChecks
 
-SCHEMES: Registry[Any] = Registry("scheme")
+SCHEMES: Registry[Any] = Registry("scheme", SchemeChecks)
 """A scheme is a function of `Material`; see schemes.py."""
 Scheme = Annotated[Component[Any], SCHEMES, PlainSerializer(lambda scheme: scheme.name)]
 

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Floats
+from mira.core.arrays import NOTHING, Rows
 from mira.core.catalogue import Catalogue
+from mira.core.errors import PluginError
+from mira.core.guard import Guarded
 from mira.core.kernels import using_threads
 from mira.core.ratings import Ratings
 from mira.core.scale import CLICKS, FIVE_STARS, Scale
@@ -19,6 +21,7 @@ from mira.core.streams import Streams
 from mira.learn.factors import Factors
 from mira.learn.ranking import Ranking
 from mira.modules import backends
+from mira.modules.backends.checks import BackendChecks
 from mira.modules.cycle import Cycle
 from mira.modules.presets import CYCLES, RecommenderSettings
 
@@ -130,16 +133,20 @@ def continues_from_saved_state(trial: Trial) -> None:
         _require(_same(trial.play(cycle, range(3, 5)), trial.play(twin, range(3, 5))), fault)
 
 
-def gives_well_formed_lists(trial: Trial) -> None:
-    memory = trial.untrained().declarative_memory
+def _guarded_backend(trial: Trial) -> tuple[Any, Rows]:
+    """A trained back end behind its checks, even if it is MIRA's own, and what users have rated."""
+    cycle = trial.untrained()
+    memory = cycle.declarative_memory
     memory.retrain()
     memory.begin(1)
-    best = memory.backend.best(EVERYONE, memory.histories.rows, SLATE)
-    _require(isinstance(best, Ranking), "`best` does not return a Ranking")
-    for part, kind in zip(best, map(np.dtype, ("int32", "float32")), strict=True):
-        sound = isinstance(part, np.ndarray) and (part.dtype, part.shape) == (kind, (USERS, SLATE))
-        _require(sound, "`best` must give int32 items and float32 scores of shape (users, count)")
-    _require(np.isin(best.items, range(NOTHING, ITEMS)).all(), "`best` gives an unknown item")
+    checks = BackendChecks(trial.settings.backend.culprit, cycle.context)
+    return Guarded(memory.backend, checks), memory.histories.rows
+
+
+def gives_well_formed_lists(trial: Trial) -> None:
+    backend, seen = _guarded_backend(trial)
+    best, shorter = backend.best(EVERYONE, seen, SLATE), backend.best(EVERYONE, seen, 2)
+    _require(np.array_equal(best.items[:, :2], shorter.items), "a short list starts no longer one")
 
 
 def shows_only_items_on_offer(trial: Trial) -> None:
@@ -151,41 +158,19 @@ def shows_only_items_on_offer(trial: Trial) -> None:
 
 
 def keeps_its_declared_abilities(trial: Trial) -> None:
-    memory = trial.trained().declarative_memory
-    memory.begin(1)
-    backend, seen, scale = memory.backend, memory.histories.rows, trial.scale
-    best, shorter = backend.best(EVERYONE, seen, SLATE), backend.best(EVERYONE, seen, 2)
-    real = best.items != NOTHING
-    _require(np.array_equal(best.items[:, :2], shorter.items), "a short list starts no longer one")
-    _require((best.scores[:, :-1] >= best.scores[:, 1:]).all(), "`best` is not in falling order")
+    backend, seen = _guarded_backend(trial)
     every_item = np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1))
-
-    def table(name: str, low: float = -np.inf, high: float = np.inf) -> Floats:
-        method = getattr(backend, name)
-        values: Floats = method(EVERYONE, every_item)
-        inside = np.isfinite(values) & (low <= values) & (values <= high)
-        _require(values.shape == every_item.shape and inside.all(), f"`{name}` is out of range")
-        flat = method(EVERYONE, every_item[:, 5].copy())
-        _require(np.array_equal(flat, values[:, 5]), f"`{name}` differs between pairs and rows")
-        return values
-
+    for name in "score", "predict", "uncertainty", "like_probability", "likeliest":
+        if method := getattr(backend, name, None):
+            rows, pairs = method(EVERYONE, every_item), method(EVERYONE, every_item[:, 5].copy())
+            _require(np.array_equal(pairs, rows[:, 5]), f"`{name}` differs between pairs and rows")
     if isinstance(backend, backends.Scores):
-        scores = np.take_along_axis(table("score"), best.items, axis=1)
+        best = backend.best(EVERYONE, seen, SLATE)  # type: ignore[attr-defined]
+        scores, real = backend.score(EVERYONE, best.items), best.items != NOTHING
         _require(np.allclose(scores[real], best.scores[real], atol=1e-4), "`score` is not `best`'s")
-    if isinstance(backend, backends.Predicts):
-        table("predict", scale.low, scale.high)
-    if isinstance(backend, backends.KnowsUncertainty):
-        table("uncertainty", 0)
-    if isinstance(backend, backends.KnowsChances):
-        table("like_probability", 0, 1)
-        table("likeliest", scale.low, scale.high)
-    for name, count in ("user_vectors", USERS), ("item_vectors", ITEMS):
-        if hasattr(backend, name):
-            vectors = getattr(backend, name)()
-            sound = (
-                len(vectors) == count and vectors.dtype == np.float32 and np.isfinite(vectors).all()
-            )
-            _require(sound, f"`{name}` is not a finite float32 row for each of {count}")
+    for name in "user_vectors", "item_vectors":
+        if method := getattr(backend, name, None):
+            method()
 
 
 CHECKS: tuple[Callable[[Trial], None], ...] = (
@@ -221,6 +206,9 @@ def _fault(check: Callable[[Trial], None], trial: Trial) -> ContractError | None
         check(trial)
     except ContractError as error:
         return error
+    except PluginError as error:
+        culprit = trial.settings.backend.culprit
+        return ContractError(str(error).removeprefix(culprit).strip(",. "))
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = getattr(sys.modules.get(trial.settings.backend.origin), "__file__", None)

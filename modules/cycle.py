@@ -12,6 +12,7 @@ from mira.core.histories import Histories
 from mira.core.kernels import share_jobs
 from mira.core.message import Message
 from mira.core.ratings import Ratings
+from mira.core.registry import is_builtin
 from mira.core.state import carry_over
 from mira.learn.genres import with_genres
 from mira.learn.ranking import Ranking
@@ -104,7 +105,7 @@ class Cycle:
                 )
         schemes = plan.schemes.use if plan.schemes else []
         parts = backend, *modules.values(), *plan.codelets.values(), *schemes
-        self._all_ours = all(part.factory.__module__.startswith("mira.modules.") for part in parts)
+        self._all_ours = all(is_builtin(part.origin) for part in parts)
 
     def serve(self, users: Ints, count: int, step: int = 1) -> Ranking:
         """A slate for each of `users`, who are served in blocks."""

@@ -7,13 +7,14 @@ from mira.core.ratings import Ratings
 from mira.core.registry import Component, Registry
 from mira.modules.backends import Backend, Context
 from mira.modules.blueprint import Blueprint
+from mira.modules.checks import ModuleChecks
 
 if TYPE_CHECKING:
     from mira.modules.declarative_memory import DeclarativeMemory
 
 STANDARD = "standard"
 MODULES: dict[str, Registry[Any]] = {
-    slot: Registry(f"{slot} module")
+    slot: Registry(f"{slot} module", ModuleChecks)
     for slot in (
         "declarative_memory",
         "sensory_memory",

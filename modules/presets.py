@@ -5,6 +5,7 @@ from typing import Annotated, Any, Protocol, Self, TypeVar
 
 from pydantic import Field, create_model, field_serializer, field_validator, model_validator
 
+from mira.core.guard import Checks, instance
 from mira.core.registry import Component, Registry, is_builtin
 from mira.core.settings import Settings, invalid
 from mira.modules import (  # noqa: F401  (importing a module registers it)
@@ -39,7 +40,13 @@ class Preset(Protocol):
     def blueprint(self) -> Blueprint: ...
 
 
-CYCLES: Registry[Preset] = Registry("cycle")
+class PresetChecks(Checks):
+    def blueprint(self, result: Any) -> Any:
+        instance(result, Blueprint)
+        return result
+
+
+CYCLES: Registry[Preset] = Registry("cycle", PresetChecks)
 
 
 @CYCLES.register("lida")

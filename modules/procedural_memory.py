@@ -67,7 +67,7 @@ class ProceduralMemory:
             evidence = partial(_evidence_on_winners, broadcast, rows)
             winners = Ranking(broadcast.winners.items[rows], broadcast.winners.scores[rows])
             material = Material(winners, order.shape[1], evidence, self._genres, selection.settings)
-            order[rows] = use[action].factory(material)
+            order[rows] = use[action].call(material)
         reliability = selection.reliability[contexts, actions]
         names = [scheme.name for scheme in use]
         return Selection(names, actions, CONTEXTS, contexts, reliability), order

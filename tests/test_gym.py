@@ -121,3 +121,42 @@ def test_without_gymnasium_the_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "mira.gym")
     with pytest.raises(MiraError, match=r"pip install .\.\[gym\]"):
         importlib.import_module("mira.gym")
+
+
+@pytest.mark.parametrize("reward", ["regret", "gini"])
+def test_harm_is_not_paid_and_nor_is_showing_nothing(reward):
+    scenario = {"steps": 1, "world": {"users": 60, "items": 40, "history": 4}}
+    env = PopulationEnv(scenario, reward=reward)
+
+    def paid(policy):
+        env.reset(seed=0)
+        truth = env.simulation.people.truth()
+        affinities = truth.users @ truth.items.T + truth.item_biases
+        return env.step(policy(np.argsort(-affinities, axis=1)))[1]
+
+    best, empty = paid(lambda order: order[:, :10]), paid(lambda order: nothing(env))
+    worst_for_one = paid(lambda order: np.tile(order[0, -10:], (60, 1)))
+    assert 0 >= best > worst_for_one > empty
+
+
+def test_a_reward_without_a_direction_or_a_value_is_refused(registries):
+    from mira.plugins import METRICS, Mean
+
+    assert all(entry.factory.better in ("higher", "lower") for entry in METRICS.entries.values())
+    METRICS.register("mine")(type("Mine", (Mean,), {"__module__": __name__}))
+    for reward, cause in ("mine", "which way is better"), ("friend_agreement", "society.network"):
+        with pytest.raises(MiraError, match=cause):
+            PopulationEnv(EVENTFUL, reward=reward)
+
+
+@pytest.mark.parametrize("cycle", ["direct", "paper", "lida"])
+@pytest.mark.parametrize("backend", ["mf", "item-mean", "cosine"])
+def test_a_back_end_that_is_switched_under_an_outside_policy_is_trained_before_use(cycle, backend):
+    recommender = {"cycle": cycle, "backend": "biased-mf", "slate": 4}
+    schedule = {"2": {"recommender": {"backend": backend}}}
+    simulation = Simulation(EVENTFUL | {"recommender": recommender, "schedule": schedule})
+    simulation.step()
+    simulation.close_step(np.full((len(simulation.open_step()), 4), -1))
+    assert "blind_spots" not in simulation.metrics()
+    simulation.step()
+    assert "blind_spots" in simulation.metrics()

@@ -275,16 +275,19 @@ def test_a_ranker_hears_each_rating_once_in_its_owners_ids(tmp_path):
         expected += [(user.id, user.item, user.rating) for user in simulation.agents if user.item]
 
     Careless.recommend = lambda *_: ["sold out"]
-    with pytest.raises(MiraError, match="recommended 'sold out', which is not in the catalogue"):
+    with pytest.raises(MiraError, match="gave the item 'sold out', which is not in the catalogue"):
         simulation.step()
 
 
 @pytest.mark.parametrize(
     ("best", "fault"),
     [
-        (lambda shape: np.zeros(shape), "does not return a Ranking"),
-        (lambda shape: Ranking(np.zeros(shape, int), np.zeros(shape)), "int32 items"),
-        (lambda shape: Ranking(np.full(shape, 70, "i4"), np.zeros(shape, "f4")), "unknown item"),
+        (lambda shape: np.zeros(shape), "which is no Ranking"),
+        (lambda shape: Ranking(np.zeros(shape), np.zeros(shape)), "and not whole numbers"),
+        (
+            lambda shape: Ranking(np.full(shape, 70, "i4"), np.zeros(shape, "f4")),
+            "items outside -1 to 69",
+        ),
         (lambda shape: shape[2], "of test_plugins.py raised IndexError"),
     ],
 )

@@ -54,6 +54,35 @@ def test_saved_restored_and_continued_equals_left_alone(cycle, backend, tmp_path
         assert measured(resumed) == measured(alone)
 
 
+@pytest.mark.parametrize("stop", range(4))
+def test_state_saved_around_a_scheduled_switch_goes_on_exactly(stop, tmp_path):
+    switches = {"schedule.1.recommender.cycle": "lida", "schedule.3.recommender.backend": "mf"}
+    alone, resumed = (small({"recommender.cycle": "direct"} | switches) for _ in range(2))
+    for _ in range(stop):
+        alone.step()
+    alone.save(tmp_path / "state.npz")
+    resumed.restore(tmp_path / "state.npz")
+    assert np.array_equal(advance(resumed), advance(alone))
+
+
+def test_half_a_step_cannot_be_saved(tmp_path):
+    simulation = small()
+    simulation.open_step()
+    with pytest.raises(MiraError, match="Step 1 is still open"):
+        simulation.save(tmp_path / "state.npz")
+
+
+def test_saved_state_knows_named_files_by_their_content(tmp_path):
+    def with_ties(name, text):
+        (tmp_path / name).write_text(text)
+        return small({"society.network": {"name": "file", "path": str(tmp_path / name)}})
+
+    with_ties("ties.txt", "1 2\n").save(tmp_path / "state.npz")
+    with_ties("moved.txt", "1 2\n").restore(tmp_path / "state.npz")
+    with pytest.raises(MiraError, match="was not saved by this scenario"):
+        with_ties("ties.txt", "1 3\n").restore(tmp_path / "state.npz")
+
+
 def test_state_of_another_setup_is_refused(tmp_path):
     small().save(tmp_path / "state.npz")
     for other in small(replicate=1), small({"recommender.slate": 4}):

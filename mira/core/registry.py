@@ -4,11 +4,13 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from pydantic_core import core_schema
 
 from mira.core.errors import MiraError, suggest
+from mira.core.guard import Checks, Guarded, blaming, checked
 from mira.core.settings import Settings, invalid
 
 Part = TypeVar("Part")
@@ -24,11 +26,30 @@ class Component(Generic[Part]):
     factory: Callable[..., Any]
     origin: str = ""
     """The module that registered it."""
+    kind: str = "component"
+    checks: type[Checks] = Checks
 
     def build(self, *context: object) -> Part:
-        """The part itself. One without state is its own settings."""
+        """Return the part, behind its checks if it is a third party's. One without state is its
+        own settings.
+        """
         stateless = self.factory is type(self.settings)
-        return cast(Part, self.settings if stateless else self.factory(self.settings, *context))
+        with blaming(self.culprit):
+            part = self.settings if stateless else self.factory(self.settings, *context)
+        if self.checks is not Checks and not is_builtin(self.origin):
+            part = Guarded(part, self.checks(self.culprit, *context))
+        return cast(Part, part)
+
+    def call(self, *arguments: object) -> Any:
+        """Return the checked result of a component that is a function."""
+        checks = self.checks(self.culprit)
+        check = checks if callable(checks) and not is_builtin(self.origin) else None
+        return checked(self.factory, self.culprit, check)(*arguments)
+
+    @property
+    def culprit(self) -> str:
+        """How an error names it."""
+        return f"The {self.kind} '{self.name}' of {Path(_place(self.origin)).name}"
 
     def table(self) -> dict[str, Any]:
         return {"name": self.name, **self.settings.model_dump(mode="json", exclude_none=True)}
@@ -55,8 +76,8 @@ class Registry(Generic[Part]):
 
     ALL: ClassVar[list["Registry[Any]"]] = []
 
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
+    def __init__(self, kind: str, checks: type[Checks] = Checks) -> None:
+        self.kind, self.checks = kind, checks
         self.entries: dict[str, Entry] = {}
         self.ALL.append(self)
 
@@ -107,7 +128,8 @@ class Registry(Generic[Part]):
         for key in table:
             if key not in (known := entry.settings.model_fields):
                 raise invalid(f"'{name}' has no such setting. {suggest(key, known)}", key)
-        return Component(name, entry.settings.model_validate(table), entry.factory, entry.origin)
+        settings = entry.settings.model_validate(table)
+        return Component(name, settings, entry.factory, entry.origin, self.kind, self.checks)
 
     def __get_pydantic_core_schema__(self, *_: object) -> core_schema.CoreSchema:
         as_table = core_schema.plain_serializer_function_ser_schema(Component.table)

@@ -1,25 +1,35 @@
 """State as named arrays. A stateful part lists, in `STATE`, the attributes that change.
 
-Each is an array, a number, another part, or a dictionary of parts.
+Each is an array, a number, a Python literal such as a string or a list of numbers, another part
+with a `STATE`, or a dictionary of such parts. Anything else is refused when it is saved.
 """
 
-from collections.abc import Mapping
+import ast
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from mira.core.arrays import Array
+from mira.core.errors import MiraError, PluginError
+from mira.core.registry import is_builtin
 
-_PLAIN = (np.ndarray, int, float)
+_SCALAR, _LITERAL = ":scalar", ":literal"
+"""Endings of the names of NumPy scalars, and of literals, which are kept as their source text."""
 
 
 def export_state(part: object, prefix: str = "") -> dict[str, Array]:
-    """A part's arrays and numbers, and those of the parts inside it. Arrays are not copied."""
+    """Return the state of a part and of the parts inside it. Arrays are not copied."""
     arrays = {}
-    for name, value in _members(part).items():
-        if isinstance(value, _PLAIN):
-            arrays[prefix + name] = np.asarray(value)
+    for name, value in _members(part):
+        key = prefix + name
+        if _is_array(value):
+            arrays[key + _SCALAR * isinstance(value, np.generic)] = np.asarray(value)
+        elif _is_ours(part, name) or _is_part(value):
+            arrays |= export_state(value, f"{key}.")
         else:
-            arrays |= export_state(value, f"{prefix}{name}.")
+            arrays[key + _LITERAL] = np.asarray(_literal(value, part, name))
     return arrays
 
 
@@ -28,12 +38,19 @@ def restore_state(part: object, arrays: Mapping[str, Array], prefix: str = "") -
 
     A part that derives something from its state rebuilds it in a method named `restored`.
     """
-    for name, value in _members(part).items():
-        if isinstance(value, _PLAIN):
-            saved = arrays[prefix + name]
-            setattr(part, name, saved.copy() if isinstance(value, np.ndarray) else saved.item())
+    for name, value in _members(part):
+        key = prefix + name
+        if key in arrays:
+            is_number = not arrays[key].ndim and not isinstance(value, np.ndarray)
+            setattr(part, name, arrays[key].item() if is_number else arrays[key].copy())
+        elif key + _SCALAR in arrays:
+            setattr(part, name, arrays[key + _SCALAR][()])
+        elif key + _LITERAL in arrays:
+            setattr(part, name, ast.literal_eval(arrays[key + _LITERAL].item()))
+        elif _is_part(value) or (_is_ours(part, name) and not _is_array(value)):
+            restore_state(value, arrays, f"{key}.")
         else:
-            restore_state(value, arrays, f"{prefix}{name}.")
+            raise MiraError(f"The saved state has no value for {part.__class__.__name__}.{name}.")
     if restored := getattr(part, "restored", None):
         restored()
 
@@ -42,11 +59,47 @@ def carry_over(old: object, new: object) -> None:
     """Give a part the state of another of its class, if all their arrays have the same shapes."""
     arrays = export_state(old)
     shapes = [{name: a.shape for name, a in state.items()} for state in (arrays, export_state(new))]
-    if arrays and type(old) is type(new) and shapes[0] == shapes[1]:
+    if arrays and old.__class__ is new.__class__ and shapes[0] == shapes[1]:
         restore_state(new, arrays)
 
 
-def _members(part: object) -> dict[str, object]:
+def _members(part: object) -> Iterator[tuple[str, Any]]:
+    """An attribute that only learning creates is None until then."""
     if isinstance(part, dict):
-        return part
-    return {name: getattr(part, name) for name in getattr(part, "STATE", ())}
+        yield from ((str(name), value) for name, value in part.items())
+        return
+    names = getattr(part, "STATE", ())
+    if isinstance(names, str):
+        raise PluginError(f"{part.__class__.__name__}.STATE should be a tuple: ({names!r},).")
+    for name in names:
+        yield name, getattr(part, name, None)
+
+
+def _is_array(value: object) -> bool:
+    plain = type(value) in (np.ndarray, bool, int, float) or isinstance(value, np.generic)
+    return plain and not np.asarray(value).dtype.hasobject
+
+
+def _is_part(value: object) -> bool:
+    if isinstance(value, dict):
+        return bool(value) and all(hasattr(inner, "STATE") for inner in value.values())
+    return hasattr(value, "STATE")
+
+
+def _is_ours(part: object, name: str) -> bool:
+    """MIRA's own classes also list parts that are absent, or that derive all that they know."""
+    return isinstance(part, dict) or any(
+        is_builtin(kind.__module__) and name in vars(kind).get("STATE", ())
+        for kind in part.__class__.__mro__
+    )
+
+
+def _literal(value: object, part: object, name: str) -> str:
+    with suppress(ValueError, SyntaxError):
+        again = ast.literal_eval(text := repr(value))
+        if type(again) is type(value) and again == value:
+            return text
+    raise PluginError(
+        f"Cannot save {part.__class__.__name__}.{name}, which is {value!r:.60}. STATE may name "
+        "NumPy arrays and numbers, and Python's own numbers, strings, lists, sets and dicts."
+    )

@@ -69,6 +69,8 @@ class Controls:
         start = {name: control["value"] for name, control in self.inputs.items()}
         values = start | dict(choices)
         moved = {name for name in start if values[name] != start[name]}
+        if "backend" in moved:
+            moved.add("cycle")  # The default cycle would follow the back end, unlike the control.
         changes: Leaves = {key: values[name] for name, key in _COMPONENTS.items() if name in moved}
         if "polarized" in moved:
             changes |= self._shares(values["polarized"] / 100)

@@ -1,11 +1,12 @@
 """How the tastes of a synthetic world start."""
 
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from pydantic import Field
 
+from mira.core.guard import Checks, finite, instance
 from mira.core.registry import Registry
 from mira.core.settings import Settings
 from mira.core.streams import Streams
@@ -18,7 +19,19 @@ class Tastes(Protocol):
         """Reshape a world whose tastes are independent normal draws."""
 
 
-TASTES: Registry[Tastes] = Registry("kind of tastes")
+class TastesChecks(Checks):
+    def shape(self, result: Any, truth: Truth, streams: Streams) -> Truth:
+        instance(result, Truth)
+        factors, old = result.factors, truth.factors
+        arrays: dict[str, Any] = {
+            name: finite(getattr(factors, name), f"`{name}`", getattr(old, name).shape)
+            for name in ("users", "items", "user_biases", "item_biases")
+        }
+        popularity = finite(result.popularity, "popularities", truth.popularity.shape, (0, np.inf))
+        return Truth(result.catalogue, factors._replace(**arrays), popularity)
+
+
+TASTES: Registry[Tastes] = Registry("kind of tastes", TastesChecks)
 
 
 @TASTES.register("spread")

@@ -1,11 +1,14 @@
 """What a metric of a simulation is: one number for a group, or None where it has none."""
 
-from typing import ClassVar
+import re
+from numbers import Real
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from mira.core.arrays import Array, Ints
+from mira.core.guard import Checks, OutputError, shaped
 from mira.core.registry import Registry
 from mira.core.settings import Settings
 from mira.metrics.snapshot import Group, Snapshot
@@ -13,16 +16,33 @@ from mira.metrics.snapshot import Group, Snapshot
 
 class Metric(Settings):
     label: ClassVar[str]
+    """Its name in tables and charts; by default the words of the class's name."""
+    better: ClassVar[Literal["higher", "lower"] | None] = None
+    """Which way is better for people. A metric must say so to serve as a reward."""
     is_rate: ClassVar[bool] = True
     """A rate describes one step's events; a level describes the state after it, from step 0."""
     needs_ratings: ClassVar[bool] = False
     """Such a metric is left out in a world of clicks."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        if "label" not in vars(cls):
+            cls.label = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).capitalize()
+
     def measure(self, group: Group) -> float | None:
         raise NotImplementedError
 
 
-METRICS: Registry[Metric] = Registry("metric")
+class MetricChecks(Checks):
+    def measure(self, result: Any, group: Group) -> float | None:
+        if result is None:
+            return None
+        if not isinstance(result, Real | np.bool_) or not np.isfinite(float(result)):
+            raise OutputError(f"{result!r:.40}, and not a finite number or None for no value")
+        return float(result)
+
+
+METRICS: Registry[Metric] = Registry("metric", MetricChecks)
 
 
 class Mean(Metric):
@@ -34,6 +54,7 @@ class Mean(Metric):
 
     def measure(self, group: Group) -> float | None:
         values = group.world.once(self, lambda: self.values(group.world))
+        values = shaped(values, "values", group.world.present.shape)
         own = values.take(group.members if self.is_rate else group.present)
         known = own[~np.isnan(own)]
         return float(known.mean(dtype=np.float64)) if len(known) else None
@@ -55,5 +76,6 @@ class SampledMean(Metric):
         values = world.once(self, lambda: self.values(world, users) if len(users) else None)
         if values is None:
             return None
+        values = shaped(values, "values", users.shape)
         own = group.mask[users] & ~np.isnan(values) & (self.is_rate | world.present[users])
         return float(np.average(values[own], weights=weights[own])) if own.any() else None

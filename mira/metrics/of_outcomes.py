@@ -17,6 +17,7 @@ class Satisfaction(Mean):
     """The mean true affinity for the items taken. A rise means that people enjoy them more."""
 
     label = "Satisfaction"
+    better = "higher"
 
     def values(self, world: Snapshot) -> Array:
         return world.affinities
@@ -29,6 +30,7 @@ class Regret(SampledMean):
     """
 
     label = "Regret"
+    better = "lower"
 
     def values(self, world: Snapshot, users: Ints) -> Array:
         truth, slates, rated = world.opening, world.slates[users], world.rated.take(users)
@@ -36,9 +38,18 @@ class Regret(SampledMean):
         offered = truth._replace(item_biases=np.where(world.available, truth.item_biases, -np.inf))
         # Only the best score counts, so any draw will do.
         ranker = Ranker(offered, TieBreak.among(len(world.available), world.pairing))
-        best = truth.score(users, ranker.best(users, earlier, 1).items)[:, 0]
+        best_items = ranker.best(users, earlier, 1).items
+        best = truth.score(users, best_items)[:, 0]
         shown = np.where(slates == NOTHING, np.nan, truth.score(users, slates))
-        return np.asarray(np.maximum(best - np.fmax.reduce(shown, axis=1), 0))
+        reached = np.fmax.reduce(shown, axis=1)
+        # Showing nothing must not pay, so a user who looks at an empty slate counts as shown the
+        # worst item. Only an outside policy leaves a slate empty while items remain.
+        looked = world.visiting[users] & ~world.organic[users]
+        unserved = np.flatnonzero(looked & np.isnan(reached) & (best_items[:, 0] != NOTHING))
+        on_offer = np.flatnonzero(world.available).astype(np.int32)[None]
+        for row in unserved:
+            reached[row] = truth.score(users[row : row + 1], on_offer).min()
+        return np.asarray(np.maximum(best - reached, 0))
 
 
 @METRICS.register("acceptance")
@@ -48,6 +59,7 @@ class Acceptance(Mean):
     """
 
     label = "Slates accepted"
+    better = "higher"
 
     def values(self, world: Snapshot) -> Array:
         return np.where(world.visiting & ~world.organic, world.positions != NOTHING, np.nan)
@@ -58,6 +70,7 @@ class MeanRating(Mean):
     """The mean of the step's ratings. A rise means more pleasure, or kinder raters."""
 
     label = "Mean rating"
+    better = "higher"
     needs_ratings = True
 
     def values(self, world: Snapshot) -> Array:
@@ -69,6 +82,7 @@ class TopRatings(Mean):
     """The share of the step's ratings in the top fifth of the scale. A rise means more raves."""
 
     label = "Top ratings"
+    better = "higher"
     needs_ratings = True
 
     def values(self, world: Snapshot) -> Array:
@@ -81,6 +95,7 @@ class BottomRatings(Mean):
     """The share of the step's ratings in the bottom fifth of the scale. A rise means more pans."""
 
     label = "Bottom ratings"
+    better = "lower"
     needs_ratings = True
 
     def values(self, world: Snapshot) -> Array:

@@ -16,6 +16,7 @@ class RatingPolarization(Mean):
     """The mean of phi over whole histories. A rise means more U-shaped rating histograms."""
 
     label = "Rating polarization"
+    better = "lower"
     needs_ratings = True
     is_rate = False
 
@@ -28,6 +29,7 @@ class Extremity(Mean):
     """The mean of users' true extremity. A rise means that raters have hardened."""
 
     label = "Extremity"
+    better = "lower"
     needs_ratings = True
     is_rate = False
 
@@ -42,6 +44,7 @@ class TastePolarization(Metric):
     """
 
     label = "Taste polarization"
+    better = "lower"
     is_rate = False
 
     def measure(self, group: Group) -> float | None:
@@ -56,6 +59,7 @@ class TasteDrift(Mean):
     """The mean of 1 - cos(taste now, taste at the start). A rise means that people have changed."""
 
     label = "Taste drift"
+    better = "lower"
     is_rate = False
 
     def values(self, world: Snapshot) -> Array:
@@ -71,6 +75,7 @@ class FriendAgreement(SampledMean):
     """
 
     label = "Agreement with friends"
+    better = "lower"
     is_rate = False
 
     def values(self, world: Snapshot, users: Ints) -> Array | None:
@@ -89,6 +94,7 @@ class Homogenization(SampledMean):
     """
 
     label = "Homogenization"
+    better = "lower"
     is_rate = False
 
     peer: Literal["random", "taste", "recommender"] = "random"
@@ -115,6 +121,7 @@ class Retention(Metric):
     """Users still present, as a share of those who have joined. A rise means that fewer leave."""
 
     label = "Retention"
+    better = "higher"
     is_rate = False
 
     def measure(self, group: Group) -> float | None:
@@ -129,6 +136,7 @@ class Exhausted(Mean):
     """
 
     label = "Users with nothing left"
+    better = "lower"
     is_rate = False
 
     def values(self, world: Snapshot) -> Array:

@@ -19,6 +19,7 @@ class Diversity(SampledMean):
     """
 
     label = "Slate diversity"
+    better = "higher"
 
     def values(self, world: Snapshot, users: Ints) -> Array:
         return lists.diversity(world.slates[users], world.item_units, world.tastes.shape[1])
@@ -31,6 +32,7 @@ class GenreEntropy(SampledMean):
     """
 
     label = "Genre entropy"
+    better = "higher"
 
     def values(self, world: Snapshot, users: Ints) -> Array:
         slates = world.slates[users]
@@ -49,6 +51,7 @@ class Novelty(SampledMean):
     """
 
     label = "Novelty"
+    better = "higher"
 
     def values(self, world: Snapshot, users: Ints) -> Array:
         return lists.novelty(world.slates[users], world.item_counts, int(world.arrived.sum()))
@@ -61,6 +64,7 @@ class Coverage(Metric):
     """
 
     label = "Coverage"
+    better = "higher"
 
     def measure(self, group: Group) -> float | None:
         return lists.coverage(group.exposure) if len(group.exposure) else None
@@ -73,6 +77,7 @@ class Gini(Metric):
     """
 
     label = "Gini of exposure"
+    better = "lower"
 
     def measure(self, group: Group) -> float | None:
         return lists.gini(group.exposure) if group.exposure.any() else None
@@ -85,6 +90,7 @@ class BlindSpots(SampledMean):
     """
 
     label = "Blind spots"
+    better = "lower"
     needs_ratings = True
 
     sample: int = Field(32, ge=1, le=100_000_000)

@@ -30,4 +30,5 @@ def choose(name: str, settings: dict[str, Any]) -> Component[Findings]:
     entry = REPRODUCTIONS.entries[name]
     if "data" in settings and "data" not in entry.settings.model_fields:
         raise MiraError(f"The reproduction '{name}' reads no data.")
-    return Component(name, entry.settings.parse(settings, name), entry.factory)
+    parsed = entry.settings.parse(settings, name)
+    return Component(name, parsed, entry.factory, entry.origin, REPRODUCTIONS.kind)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mira.core.arrays import NOTHING, Floats, Ints, Offsets, Rows
 from mira.core.errors import MiraError
+from mira.core.guard import OutputError, finite
 from mira.core.ratings import Ratings
 from mira.learn.candidates import gather, strongest, without
 from mira.learn.factors import Factors
@@ -27,15 +28,6 @@ class _Adapter(ABC):  # noqa: B024
         self.seed = int(context.streams("back end").key) >> 33
         """For the model's own generator. It is the same in every arm of a replicate."""
 
-    def _checked(self, values: ArrayLike, what: str, *shape: int) -> Floats:
-        """Kernels trust their arrays. The copy is one that the model cannot change later."""
-        array, culprit = np.array(values, np.float32, order="C"), type(self).__name__
-        if array.shape != shape:
-            raise MiraError(f"{culprit} gave {what} of shape {array.shape}, and not {shape}.")
-        if not np.isfinite(array).all():
-            raise MiraError(f"{culprit} gave {what} that are not finite. Has training diverged?")
-        return array
-
 
 class FactorModel(_Adapter, RankedByVectors):
     """A model whose score is the product of a user's vector and an item's."""
@@ -48,9 +40,9 @@ class FactorModel(_Adapter, RankedByVectors):
         blank = np.zeros((ratings.n_users, 1)), np.zeros((self.n_items, 1))
         users, items = self.fit(ratings) if len(ratings) else blank
         rank = np.atleast_1d(items).shape[-1]
-        users = self._checked(users, "user vectors", ratings.n_users, rank)
-        items = self._checked(items, "item vectors", self.n_items, rank)
-        self.ranker = Ranker(Factors.unbiased(users, items), self.context.tie_break)
+        user_vectors = finite(users, "user vectors", (ratings.n_users, rank))
+        item_vectors = finite(items, "item vectors", (self.n_items, rank))
+        self.ranker = Ranker(Factors.unbiased(user_vectors, item_vectors), self.context.tie_break)
 
 
 class ScoringModel(_Adapter):
@@ -94,7 +86,7 @@ class ScoringModel(_Adapter):
             rows = np.arange(start, min(start + size, len(users)), dtype=np.int32)
             scores = np.zeros((len(rows), self.n_items), np.float32)
             for row, user in enumerate(users[rows].tolist() if self._is_fitted else ()):
-                scores[row] = self._checked(self.scores(user), "scores", self.n_items)
+                scores[row] = finite(self.scores(user), "scores", (self.n_items,))
             yield rows, scores
 
 
@@ -149,8 +141,7 @@ class EventRanker(_Adapter):
     def _indices(self, answer: Iterable[object], skipped: set[int]) -> Iterator[int]:
         for item in answer:
             if (index := self.context.catalogue.index.get(str(item))) is None:
-                culprit = type(self).__name__
-                raise MiraError(f"{culprit} recommended {item!r}, which is not in the catalogue.")
+                raise OutputError(f"the item {item!r}, which is not in the catalogue")
             if index not in skipped:
                 skipped.add(index)
                 yield index

@@ -21,6 +21,7 @@ from mira.core.streams import Streams
 from mira.learn.factors import Factors
 from mira.learn.ranking import Ranking
 from mira.learn.tie_break import TieBreak
+from mira.modules.backends.checks import BackendChecks
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Changes(Protocol):
         """Start a step. Having this method says that answers change between retrainings."""
 
 
-BACKENDS: Registry[Backend] = Registry("back end")
+BACKENDS: Registry[Backend] = Registry("back end", BackendChecks)
 
 
 def require_suitable(backend: Component[Backend], scale: Scale) -> None:

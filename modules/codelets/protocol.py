@@ -15,6 +15,7 @@ from mira.core.arrays import Floats
 from mira.core.registry import Registry
 from mira.learn.ranking import Ranker
 from mira.modules.blueprint import Mechanism
+from mira.modules.checks import CodeletChecks
 from mira.modules.messages import Scene
 from mira.modules.proposal import Proposal
 
@@ -26,7 +27,7 @@ class Codelet(Protocol):
         """Up to `count` items per user, or more for attention to trim, and none that is barred."""
 
 
-CODELETS: Registry[Codelet] = Registry("codelet")
+CODELETS: Registry[Codelet] = Registry("codelet", CodeletChecks)
 
 
 class VoiceSettings(Mechanism):

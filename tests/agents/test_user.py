@@ -98,7 +98,7 @@ def test_a_subclass_with_state_and_mesas_luck_is_resumed_exactly(tmp_path):
 )
 def test_an_impossible_answer_names_the_method(method, answer):
     kind = type("Odd", (User,), {method: lambda self, _: answer})
-    with pytest.raises(MiraError, match=f"Odd.{method} returned {answer}"):
+    with pytest.raises(MiraError, match=f"Odd.{method} gave {answer}"):
         small(user_classes={"everyone": kind}).step()
 
 

@@ -38,8 +38,8 @@ class Secretive(BiasedMF):
 @pytest.mark.parametrize(
     ("faulty", "fault"),
     [
-        (Forgetful, "an item that they rated"),
-        (Exaggerating, "`predict` is out of range"),
+        (Forgetful, "an item that the user has rated"),
+        (Exaggerating, "`predict`, gave ratings outside 1 to 5"),
         (Moody, "gets another slate"),
         (Secretive, "STATE must name"),
     ],
