@@ -86,7 +86,8 @@ def _varied(items: Ints, activations: Floats, genres: Floats, variety: float, co
                         best, best_worth = place, worth
             places[row, slot], waiting[best] = best, False
             for genre in range(len(shown)):
-                shown[genre] = max(shown[genre], genres[items[row, best], genre] > 0)
+                if genres[items[row, best], genre] > 0:
+                    shown[genre] = 1
     return places
 
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from mira.core.errors import MiraError
+from mira.core.kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Job = TypeVar("Job")
@@ -25,12 +26,18 @@ _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 def kernel(function: Function) -> Function:
     """Compile at the first call and cache on disk. Without fastmath, sums keep their order."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, nogil=True)
 
 
 def inline(function: Function) -> Function:
     """A small helper of kernels, compiled into its callers."""
-    return cast(Function, numba.njit(cache=True, forceinline=True, error_model="numpy")(function))
+    return _compiled(function, forceinline=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
+    keep_on_disk(dispatcher, function)
+    return cast(Function, dispatcher)
 
 
 @contextmanager
