@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import traceback
 from collections.abc import Sequence
 
 import typer
@@ -64,4 +65,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2)
     except (OSError, MemoryError) as error:
         say(f"Error: {str(error) or 'out of memory.'}")
+        sys.exit(1)
+    except Exception:
+        if arguments is not None:
+            raise
+        say(traceback.format_exc().rstrip())  # An exception's words may quote a user's file.
         sys.exit(1)

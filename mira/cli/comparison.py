@@ -1,6 +1,8 @@
 """The table that closes a run: a row per headline metric, and a column per arm."""
 
 import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,8 @@ from rich.text import Text
 from mira.cli.terminal import console, table, text
 from mira.experiment.results import Run
 from mira.experiment.summary import Design
-from mira.report.wording import Entry, lowered, window
+from mira.report.wording import Entry, lowered, serving, window
+from mira.scenario import Scenario
 
 _MOST_TABLES = 12
 _MOST_COLUMNS = 48
@@ -29,6 +32,8 @@ def print_comparison(run: Run) -> None:
     labels = {m.name: m.build().label for m in setup.metrics if m.name in present}
     cells = [", ".join(f"{k} = {v}" for k, v in cell.items()) for cell in design["cells"]]
     out.print(text(f"\n{setup.name}", "bold"))
+    for line in _recommenders(run.scenario):
+        _print_prose(out, line, "dim", indent="  ")
     by_cell: list[Any] = list(shown.groupby("cell"))
     if len(design["arms"]) == 1 and cells[0]:
         most = _MOST_COLUMNS
@@ -46,6 +51,16 @@ def print_comparison(run: Run) -> None:
     _print_prose(out, f"\n{_legend(design, shown, labels)}", style="dim")
 
 
+def _recommenders(scenario: Scenario) -> Iterator[str]:
+    """A line for each recommender, with the arms that it serves in any cell."""
+    arms: dict[str, dict[str, None]] = defaultdict(dict)
+    for (_, arm), setup in scenario.setups.items():
+        arms[serving(setup.recommender)][arm] = None
+    for parts, names in arms.items():
+        who = "Every arm" if len(names) == len(scenario.arms) > 1 else ", ".join(names)
+        yield parts if len(scenario.arms) == 1 else f"{who}: {parts}"
+
+
 def _print_arms(out: Console, rows: pd.DataFrame, labels: dict[str, str], control: str) -> None:
     arms: list[Any] = list(rows.groupby("arm", sort=False))
     _print_columns(out, labels, arms)
@@ -57,7 +72,7 @@ def _print_arms(out: Console, rows: pd.DataFrame, labels: dict[str, str], contro
 
 def _print_columns(out: Console, labels: dict[str, str], groups: list[tuple[str, Any]]) -> None:
     """An interval goes beside its difference, or under it if that takes fewer tables."""
-    room = out.width - max(map(len, labels.values()), default=0)
+    room = out.width - max((text(label).cell_len for label in labels.values()), default=0)
     layouts = ([(name, _column(rows, labels, gap)) for name, rows in groups] for gap in " \n")
     for page in min((_pages(columns, room) for columns in layouts), key=len):
         rows = zip(labels.values(), *(cells for _, cells in page), strict=True)
@@ -88,7 +103,7 @@ def _column(rows: pd.DataFrame, labels: dict[str, str], gap: str) -> list[Text]:
 
 def _cell(entry: Entry, gap: str) -> Text:
     below = f"\n{gap.join(entry.below)}" if entry.below else ""
-    return text(entry.mean).append(below, "bold" if entry.clear else "dim")
+    return text(entry.mean).append(text(below, "bold" if entry.clear else "dim"))
 
 
 def _verdict(rows: pd.DataFrame, labels: dict[str, str]) -> str:

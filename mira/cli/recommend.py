@@ -9,7 +9,15 @@ from typer import Option
 
 from mira.cli import options
 from mira.cli.explain import Item, print_explanation
-from mira.cli.terminal import PSEUDO_GENRES, console, noting_compilation, print_json, say, table
+from mira.cli.terminal import (
+    PSEUDO_GENRES,
+    console,
+    data_output,
+    noting_compilation,
+    print_json,
+    say,
+    table,
+)
 from mira.cli.trace import print_timings, print_trace
 from mira.core.errors import MiraError
 from mira.core.files import inert, require_new, save_csv, write_csv
@@ -97,7 +105,8 @@ def recommend(
     elif as_json:
         print_json([dict(zip(COLUMNS, row, strict=True)) for row in _rows(lists, dataset, str)])
     elif everyone and not out:
-        write_csv(sys.stdout, COLUMNS, _rows(lists, dataset, inert))
+        spell = data_output()
+        write_csv(sys.stdout, COLUMNS, _rows(lists, dataset, lambda words: spell(inert(words))))
     elif not out and len(lists.items):
         rows = [(r, i, f"{s:.3f}", t) for _, r, i, s, t in _rows(lists, dataset, str)]
         console().print(table(["Rank", "Item", "Score", "Title"], rows, numeric=(0, 2)))

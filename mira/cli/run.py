@@ -1,6 +1,5 @@
 """`mira run`"""
 
-import shlex
 import signal
 import sys
 import threading
@@ -13,7 +12,7 @@ from typer import Option
 
 from mira.cli import options
 from mira.cli.plugins import plugin_flags
-from mira.cli.terminal import noting_compilation, print_json, records, say
+from mira.cli.terminal import command_line, noting_compilation, print_json, records, say
 
 if TYPE_CHECKING:
     from mira.experiment.results import Run
@@ -99,7 +98,7 @@ def _print_results(result: "Run") -> None:
             first = next(stored.iter_batches(1), None)
         for row in first.to_pylist() if first else ():
             where = [f"--{key}={row[key]}" for key in ("user", "step", "arm")]
-            command = shlex.join(["mira", "trace", str(result.folder), *where, *plugin_flags()])
+            command = command_line("mira", "trace", result.folder, *where, *plugin_flags())
             say(f"Follow one recommendation: {command}")
 
 

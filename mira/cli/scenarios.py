@@ -1,13 +1,20 @@
 """`mira init`, `mira check` and `mira list`"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument
 
 from mira.cli import options
-from mira.cli.terminal import console, noting_compilation, print_json, say, table, text
+from mira.cli.terminal import (
+    command_line,
+    console,
+    noting_compilation,
+    print_json,
+    say,
+    table,
+    text,
+)
 from mira.core.errors import MiraError, suggest
 from mira.core.files import require_new
 
@@ -21,7 +28,7 @@ def init(
     require_new(path)
     with path.open("xb") as stream:
         stream.write(shipped_scenarios()["starter"].read_bytes())
-    say(f"Wrote {path}. Edit it, then run it with: mira run {shlex.quote(str(path))}")
+    say(f"Wrote {path}. Edit it, then run it with: {command_line('mira', 'run', path)}")
 
 
 def check(
@@ -37,6 +44,7 @@ def check(
     from mira.experiment import memory
     from mira.experiment.survey import survey
     from mira.real_world import RealWorlds
+    from mira.report.wording import serving
 
     with noting_compilation():
         real_worlds = RealWorlds()
@@ -45,10 +53,11 @@ def check(
         worlds = survey(loaded, real_worlds) if need <= limit else []
     setup, differences = loaded.first, arm_differences(loaded)
     counts = {"cells": len(loaded.cells), "arms": len(loaded.arms), "replicates": setup.replicates}
+    served = {arm: serving(loaded.setups[0, arm].recommender) for arm in loaded.arms}
     if as_json:
         facts = {"name": setup.name, "runs": len(loaded.units), **counts, "steps": setup.steps}
         facts |= {"memory_bytes": round(need), "fits": need <= limit}
-        print_json(facts | {"worlds": worlds, "differences": differences})
+        print_json(facts | {"worlds": worlds, "recommenders": served, "differences": differences})
         return
     out = console()
     out.print(text(f"{loaded.source} is valid: {setup.name}", "bold"))
@@ -62,9 +71,13 @@ def check(
     for line in describe_worlds(worlds):
         out.print(text(line))
     if differences:
-        rows = [(arm, _own_settings(arm, loaded.control, differences)) for arm in loaded.arms]
-        out.print("", table(["Arm", "How it differs"], rows), sep="\n")
-    elif len(loaded.arms) > 1:
+        rows = [
+            (arm, served[arm], _own_settings(arm, loaded.control, differences)) for arm in served
+        ]
+        out.print("", table(["Arm", "Recommender", "How it differs"], rows), sep="\n")
+        return
+    out.print(text(f"Recommender: {served[loaded.control]}"))
+    if len(loaded.arms) > 1:
         out.print(text("The arms do not differ."))
 
 

@@ -1,10 +1,13 @@
 """Results go to standard output and all else to standard error. Users' text stays text."""
 
+import io
 import json
 import logging
 import os
+import re
+import shlex
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +18,53 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 PSEUDO_GENRES = "The data has no genres. Where needed, pseudo-genres are made from the ratings."
-_CONTROLS = {code: f"\\x{code:02x}" for code in [*range(10), *range(11, 32), *range(127, 160)]}
+_CONTROLS = re.compile(r"[\0-\t\v-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+"""Control codes but the newline, and the marks that reorder or break a line."""
+_STAND_INS = {"▲": "^", "▼": "v", "→": "->", "±": "+/-"}
 _PIPE_WIDTH = 160
 
 
 def say(message: str) -> None:
-    print(message.translate(_CONTROLS), file=sys.stderr, flush=True)
+    print(_printable(message, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def _printable(words: str, encoding: str | None) -> str:
+    """Exactly what will be shown, so that a table measures its cells rightly."""
+    words = _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), words)
+    if words.isascii():
+        return words
+    encoding = encoding or "utf-8"
+    for sign, stand_in in _STAND_INS.items():
+        if not sign.encode(encoding, "ignore"):
+            words = words.replace(sign, stand_in)
+    return words.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def data_output() -> Callable[[str], str]:
+    """Prepare standard output for data, such as CSV, and return how to spell text in it.
+
+    A file or a pipe gets text unchanged and in UTF-8. A terminal gets controls spelt out.
+    """
+    if sys.stdout.isatty():
+        return lambda words: _printable(words, sys.stdout.encoding)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    return str
+
+
+def command_line(*words: object) -> str:
+    """A command to suggest, with each of `words` quoted for the user's shell."""
+    quote = _quoted_on_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _quoted_on_windows(word: str) -> str:
+    """Double quotes suit cmd, PowerShell and Git Bash, but the last two expand $ and ` in them."""
+    if re.fullmatch(r"[\w+=:./-]+", word):
+        return word
+    if re.search("[$`]", word) and "PROMPT" not in os.environ:  # Only cmd sets that variable.
+        return "'" + word.replace("'", "''") + "'"
+    return '"' + word.replace('"', '""') + '"'
 
 
 class _Notices(logging.Handler):
@@ -60,7 +104,7 @@ def text(value: object, style: str = "") -> "Text":
     """Text in which neither Rich markup nor an escape sequence does anything."""
     from rich.text import Text
 
-    return Text(str(value).translate(_CONTROLS), style)
+    return Text(_printable(str(value), sys.stdout.encoding), style)
 
 
 def table(
@@ -92,8 +136,14 @@ def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
 @contextmanager
 def noting_compilation() -> Iterator[None]:
     """Say so, once, if Numba has to compile and cannot just load from its cache."""
+    from mira.core.kernel_cache import UNCACHED
     from mira.experiment.compiling import on_compiling
 
-    notice = "Compiling kernels for this machine. This happens only on first use."
-    with on_compiling(lambda: say(notice)):
+    def tell() -> None:
+        when = "This happens only on first use."
+        if UNCACHED:
+            when = "To keep them for next time, set NUMBA_CACHE_DIR to a folder that you can write."
+        say(f"Compiling kernels for this machine. {when}")
+
+    with on_compiling(tell):
         yield

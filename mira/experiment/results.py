@@ -18,6 +18,7 @@ from mira.experiment import traces
 from mira.experiment.folder import REPORT, read_manifest, unit_files
 from mira.experiment.summary import headlines, summarise
 from mira.report.export import Charts
+from mira.report.view import RunView
 from mira.scenario import Scenario, load_scenario
 from mira.tracing import Trace
 
@@ -145,20 +146,27 @@ class Run:
         """Seconds per module, in a replay of one step or of all."""
         return traces.timings(self, step, arm=arm, replicate=replicate, cell=cell)
 
-    def charts(self, *, arms: Sequence[str] = (), cell: int = 0, group: str = "all") -> Charts:
+    def charts(
+        self, *, arms: Sequence[str] = (), cell: int = 0, group: str = "all", ids: bool = False
+    ) -> Charts:
         """The report's charts, for one cell and cohort; by default of the arms it opens with."""
         from mira.report.runs import run_charts
 
-        return run_charts(self, [arms] if isinstance(arms, str) else arms, cell, group)
+        return run_charts(
+            RunView(self, ids), [arms] if isinstance(arms, str) else arms, cell, group
+        )
 
-    def report(self, path: Path | str | None = None) -> Path:
-        """Write the report to a new file, or else over report.html in the run's folder."""
+    def report(self, path: Path | str | None = None, *, ids: bool = False) -> Path:
+        """Write the report to a new file, or else over report.html in the run's folder.
+
+        Real users get pseudonyms and files lose their folders, here and in `charts`, unless `ids`.
+        """
         from mira.report.page import page
 
         if path is not None:
             require_new(Path(path))
         target = Path(path or self.folder / REPORT)
-        save_text(target, page(self))
+        save_text(target, page(RunView(self, ids)))
         return target
 
     def _files(self, table: str) -> list[Path]:

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mira.metrics.definitions import METRICS
 from mira.report.scope import Scope, cell_name
+from mira.report.view import RunView
 from mira.report.wording import Entry, counted, listed, lowered, window
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
 
 _MOST_SENTENCES, _MOST_NAMED, _MOST_DECIMALS = 8, 8, 6
 
@@ -34,7 +32,7 @@ class Answer(NamedTuple):
     basis: str = ""
 
 
-def answer(run: "Run", scope: Scope) -> Answer:
+def answer(run: RunView, scope: Scope) -> Answer:
     rows, (control, *others) = run.headlines, run.manifest["design"]["arms"]
     if rows.empty:
         return Answer("There is no result yet, as no simulation has finished with one.")
@@ -67,7 +65,7 @@ def answer(run: "Run", scope: Scope) -> Answer:
     return Answer(_lead(control, others, clear), sentences, basis)
 
 
-def table(run: "Run", scope: Scope, cell: int) -> Iterator[tuple[str, list[Entry | None]]]:
+def table(run: RunView, scope: Scope, cell: int) -> Iterator[tuple[str, list[Entry | None]]]:
     """Each arm's row of headline metrics."""
     rows = run.headlines[run.headlines["cell"] == cell]
     found = {(row["arm"], row["metric"]): Entry.of(row) for row in rows.to_dict("records")}
@@ -116,7 +114,7 @@ def _contrast(rows: pd.DataFrame, scope: Scope) -> str:
     return f"has {'; and '.join(sides)}."
 
 
-def _descriptions(run: "Run", scope: Scope) -> Iterator[Sentence]:
+def _descriptions(run: RunView, scope: Scope) -> Iterator[Sentence]:
     """Without a test: where each metric began and ended, or else its lowest and highest end."""
     for metric in scope.headlines:
         rows = run.headlines[run.headlines["metric"] == metric].sort_values("mean", kind="stable")
@@ -131,7 +129,7 @@ def _descriptions(run: "Run", scope: Scope) -> Iterator[Sentence]:
         yield Sentence([], f"{label} {words}.")
 
 
-def _place(run: "Run", row: "pd.Series[Any]") -> str:
+def _place(run: RunView, row: "pd.Series[Any]") -> str:
     arm = row["arm"] if len(run.manifest["design"]["arms"]) > 1 else ""
     return ", ".join(filter(None, [arm, cell_name(run, row["cell"])]))
 

@@ -4,18 +4,16 @@ import inspect
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mira.core.overrides import dotted
 from mira.core.registry import Component
 from mira.core.settings import Settings
-from mira.report.wording import counted
+from mira.report.view import RunView
+from mira.report.wording import counted, serving
 from mira.scenario import Scenario
 from mira.scenario.files import settings_of
 from mira.scenario.schedule import SCHEDULE
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
 
 _MOST_COHORTS, _MOST_DIFFERENCES = 9, 12
 _FIDELITY = {
@@ -39,7 +37,7 @@ class Setting(NamedTuple):
     meaning: str
 
 
-def fidelity(run: "Run") -> dict[str, list[list[str]]]:
+def fidelity(run: RunView) -> dict[str, list[list[str]]]:
     """For each fitted data set, rows of a measure in words, its real and its simulated value."""
     tables: dict[str, list[list[str]]] = defaultdict(list)
     fits = list(dict.fromkeys((row["cell"], row["arm"]) for row in run.manifest["fidelity"]))
@@ -52,17 +50,17 @@ def fidelity(run: "Run") -> dict[str, list[list[str]]]:
     return tables
 
 
-def world(run: "Run") -> str:
+def world(run: RunView) -> str:
     first = run.manifest["worlds"][0]
     sizes = f"{counted(first['users'], 'user')} and {counted(first['items'], 'item')}"
     return f"{sizes}, from {Path(first['data']).name}" if first["sha256"] else f"{sizes}, synthetic"
 
 
-def people(run: "Run", scenario: Scenario) -> dict[str, list[Setting]]:
+def people(run: RunView, scenario: Scenario) -> dict[str, list[Setting]]:
     """The control's behaviour in the first cell: each cohort's own, and then what all share."""
     setup, sizes = scenario.first, run.manifest["worlds"][0]["cohorts"]
     cohorts = {
-        name: list(_settings(cohort, skipped=("share", "members")))
+        name: list(_settings(run, cohort, skipped=("share", "members")))
         for name, cohort in list(setup.cohorts.items())[:_MOST_COHORTS]
     }
     shared = [s for s in next(iter(cohorts.values())) if all(s in own for own in cohorts.values())]
@@ -72,22 +70,24 @@ def people(run: "Run", scenario: Scenario) -> dict[str, list[Setting]]:
         groups[title] = [setting for setting in own if setting not in shared]
     groups["Everyone"] = shared
     if setup.society.network.name != "none":
-        groups["Society"] = list(_settings(setup.society))
-    groups["Turnover"] = list(_settings(setup.turnover))
+        groups["Society"] = list(_settings(run, setup.society))
+    groups["Turnover"] = list(_settings(run, setup.turnover))
     return {title: settings for title, settings in groups.items() if settings}
 
 
-def arms(scenario: Scenario, names: list[str]) -> Iterator[tuple[str, str, list[str]]]:
+def arms(
+    run: RunView, scenario: Scenario, names: list[str]
+) -> Iterator[tuple[str, str, list[str]]]:
     """Each arm's recommender, and its other settings that are scheduled or unlike the control's."""
     control = settings_of(scenario.first)
     for arm in names:
         setup = scenario.setups[0, arm]
-        own, service = settings_of(setup), setup.recommender
+        own = settings_of(setup)
         named = [("recommender", part, "name") for part in ("cycle", "backend")]
         # The defaults of a component that the control lacks would bury what was chosen.
         replaced = [k[:-1] for k in own if k[-1] == "name" and own[k] != control.get(k)]
         changes = [
-            _change(key, value)
+            _change(key, run.setting(key[-1], value))
             for key, value in own.items()
             if key not in named
             and (key[0] == SCHEDULE or control.get(key) != value)
@@ -95,8 +95,7 @@ def arms(scenario: Scenario, names: list[str]) -> Iterator[tuple[str, str, list[
         ]
         if len(changes) > _MOST_DIFFERENCES:
             changes[_MOST_DIFFERENCES:] = [f"and {len(changes) - _MOST_DIFFERENCES} more"]
-        parts = f"{service.cycle.name} cycle, {service.backend.name} back end"
-        yield arm, parts if service.enabled else "no recommender", changes
+        yield arm, serving(setup.recommender), changes
 
 
 def _change(key: tuple[str, ...], value: Any) -> str:
@@ -121,14 +120,17 @@ def _is_default(setup: Any, key: tuple[str, ...], value: Any, replaced: list[Any
     return False
 
 
-def _settings(settings: Settings, skipped: tuple[str, ...] = ()) -> Iterator[Setting]:
+def _settings(run: RunView, settings: Settings, skipped: tuple[str, ...] = ()) -> Iterator[Setting]:
     """Those that are switched on. A component is explained by its own description."""
     for key, value in settings:
         meaning = " ".join((type(settings).model_fields[key].description or "").split())
         if isinstance(value, Component):
             name, meaning = value.name, (inspect.getdoc(value.factory) or "").split("\n\n")[0]
-            own = [f"{k} = {_spelt(v)}" for k, v in value.table().items() if k != "name"]
+            table = run.setting(key, value.table())
+            own = [f"{k} = {_spelt(v)}" for k, v in table.items() if k != "name"]
             value = None if name == "none" else f"{name} ({', '.join(own)})" if own else name
+        else:
+            value = run.setting(key, str(value) if isinstance(value, Path) else value)
         if value and key not in skipped:
             yield Setting(key.replace("_", " ").capitalize(), _spelt(value), meaning)
 

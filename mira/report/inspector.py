@@ -3,34 +3,31 @@
 import json
 from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mira.report.cycle import gists
 from mira.report.packing import pack
 from mira.report.scope import Scope, spread
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
+from mira.report.view import RunView
 
 _MOST_CYCLES, _MOST_USERS, _MOST_BYTES = 1000, 8, 1_300_000
 _WHERE = ["cell", "arm", "user", "step"]
 _RECORD = ["stage", "sender", "receiver", "message", "content"]
 
 
-def packed_cycles(run: "Run", scope: Scope) -> str:
+def packed_cycles(run: RunView, scope: Scope) -> str:
     """Those of the first replicate, at as many steps as fit. Empty if nobody was traced."""
     if run.summary.empty or not run.has("trace"):
         return ""
     where: dict[str, Any] = {"replicate": 0, "cell": scope.cells, "arm": scope.arms}
     steps = spread(range(1, run.manifest["design"]["steps"] + 1), _MOST_CYCLES)
-    visits = run.read("trace", step=steps, stage=1, **where)
+    visits = run.traces(_MOST_USERS, step=steps, stage=1, **where)
     if visits.empty:
         return ""
-    users = list(visits["user"].unique()[:_MOST_USERS])
-    steps = sorted(set(visits["step"][visits["user"].isin(users)]))
-    room = _MOST_CYCLES // (len(users) * len(scope.cells) * len(scope.arms))
+    steps = sorted(set(visits["step"]))
+    room = _MOST_CYCLES // (visits["user"].nunique() * len(scope.cells) * len(scope.arms))
     steps = spread(steps, max(room, 2))
-    rows = run.read("trace", step=steps, user=users, **where)
+    rows = run.traces(_MOST_USERS, step=steps, **where)
     records = zip(*(rows[column].tolist() for column in _WHERE + _RECORD), strict=True)
     kept = [_cycle(place, own) for place, own in groupby(records, lambda row: row[: len(_WHERE)])]
     while len(packed := pack(kept)) > _MOST_BYTES:

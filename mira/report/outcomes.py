@@ -1,7 +1,6 @@
 """The figures of a run's metrics: differences, time and sweeps."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,18 +11,16 @@ from mira.report.figure import Figure
 from mira.report.intervals import intervals
 from mira.report.scope import Scope
 from mira.report.theme import Panel
+from mira.report.view import RunView
 from mira.report.wording import marked
 from mira.scenario.schedule import SCHEDULE
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
 
 _ESTIMATE = ["mean", "low", "high"]
 _DIFFERENCE = {"diff": "mean", "diff_low": "low", "diff_high": "high"}
 _MOST_SWEPT_ROWS = 30_000
 
 
-def differences(run: "Run", scope: Scope) -> Iterator[Figure]:
+def differences(run: RunView, scope: Scope) -> Iterator[Figure]:
     control, *others = scope.palette.names
     rows = scope.holds(_differences(run), "cell", "group").rename(columns={"arm": "series"})
     rows, palette = rows[rows["series"].isin(others)], scope.palette.only(others)
@@ -37,9 +34,9 @@ def differences(run: "Run", scope: Scope) -> Iterator[Figure]:
     yield from _tabs("differences", f"Differences from {control}", caption, drawn, scope)
 
 
-def over_time(run: "Run", scope: Scope) -> Iterator[Figure]:
+def over_time(run: RunView, scope: Scope) -> Iterator[Figure]:
     by = ["metric", "cell", "group", "arm", "step"]
-    parts = (scope.holds(batch.to_pandas(), *by[1:]) for batch in run.batches("metrics"))
+    parts = (scope.holds(batch.to_pandas(), *by[1:]) for batch in run.metric_batches())
     rows = intervals(parts, by).rename(columns={"step": "x"})
     rows["series"], palette = rows["arm"], scope.palette.only(scope.arms)
     changes, columns = _scheduled(run), ["cell", "group", "arm", "series", "x", *_ESTIMATE]
@@ -57,7 +54,7 @@ def over_time(run: "Run", scope: Scope) -> Iterator[Figure]:
     yield from _tabs("over-time", "Metrics over time", caption, drawn, scope)
 
 
-def sweep(run: "Run", scope: Scope) -> Iterator[Figure]:
+def sweep(run: RunView, scope: Scope) -> Iterator[Figure]:
     """Curves for one key, and heat maps for more."""
     keys = list(run.manifest["design"]["cells"][0])
     if len(keys) == 1:
@@ -66,7 +63,7 @@ def sweep(run: "Run", scope: Scope) -> Iterator[Figure]:
         yield from _sweep_maps(run, scope, keys)
 
 
-def _sweep_curves(run: "Run", scope: Scope, key: str) -> Iterator[Figure]:
+def _sweep_curves(run: RunView, scope: Scope, key: str) -> Iterator[Figure]:
     rows = scope.holds(run.summary, "arm", "group").sort_values("cell", kind="stable")
     caption = "Closing values in every cell, with 95% intervals."
     columns = ["group", "arm", "series", "x", *_ESTIMATE]
@@ -79,7 +76,7 @@ def _sweep_curves(run: "Run", scope: Scope, key: str) -> Iterator[Figure]:
     yield from _tabs("sweep", "Across the sweep", caption, drawn, scope)
 
 
-def _sweep_maps(run: "Run", scope: Scope, keys: list[str]) -> Iterator[Figure]:
+def _sweep_maps(run: RunView, scope: Scope, keys: list[str]) -> Iterator[Figure]:
     """The control's level, and beside it each other arm's difference."""
     control = scope.palette.names[0]
     values = pd.DataFrame(run.manifest["design"]["cells"], dtype=object).astype(str)
@@ -111,7 +108,7 @@ def _maps(rows: pd.DataFrame, scope: Scope, x_title: str, y_title: str) -> Itera
             yield panels.heat_map(frame, title, x_title, y_title, span, is_gap)
 
 
-def _scheduled(run: "Run") -> list[int]:
+def _scheduled(run: RunView) -> list[int]:
     """The steps at which the file, an arm or the sweep changes a setting."""
     scenario = run.manifest["scenario"]
     tables = [scenario, *scenario["arms"].values()]
@@ -135,7 +132,7 @@ def _by_metric(
     return drawn
 
 
-def _differences(run: "Run") -> pd.DataFrame:
+def _differences(run: RunView) -> pd.DataFrame:
     """The summary's differences as estimates, each with the verdict of the closing table."""
     rows = run.summary.dropna(subset="diff").drop(columns=_ESTIMATE).rename(columns=_DIFFERENCE)
     verdicts = run.headlines["clear"].map({True: "clear", False: "not clear"})

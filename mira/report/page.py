@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import tomli_w
@@ -16,15 +16,13 @@ from mira.report.packing import pack, portable, vega
 from mira.report.runs import figures_of
 from mira.report.scope import Scope, cell_name
 from mira.report.theme import THEME
+from mira.report.view import RunView
 from mira.report.wording import counted
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
 
 _ASSETS = files("mira.report") / "assets"
 
 
-def page(run: "Run") -> str:
+def page(run: RunView) -> str:
     """The same run always gives the same text."""
     scope, design = Scope.of(run), run.manifest["design"]
     figures = figures_of(run, scope)
@@ -34,6 +32,7 @@ def page(run: "Run") -> str:
             "arms": scope.palette.names,
             "featured": scope.featured,
             "groups": scope.groups,
+            "pseudonyms": run.has_pseudonyms,
             "figures": {figure.name: list(map(portable, figure.panels)) for figure in figures},
             "diagram": portable(cycle_diagram([])),
             "modules": {name: label for name, (label, *_) in MODULES.items()},
@@ -50,6 +49,8 @@ def page(run: "Run") -> str:
         design=design,
         scope=scope,
         finished=run.finished,
+        ids=run.ids,
+        has_pseudonyms=run.has_pseudonyms,
         world=assumptions.world(run),
         answer=answer.answer(run, scope),
         cells={cell: cell_name(run, cell) for cell in scope.cells},
@@ -68,11 +69,11 @@ def page(run: "Run") -> str:
     )
 
 
-def _assumed(run: "Run", scope: Scope) -> dict[str, Any]:
+def _assumed(run: RunView, scope: Scope) -> dict[str, Any]:
     """Nothing if the scenario names a plug-in that is not loaded. The page still has its text."""
     try:
         scenario = run.scenario
     except MiraError:
         return {"people": {}, "arms": []}
-    arms = list(assumptions.arms(scenario, scope.palette.names))
+    arms = list(assumptions.arms(run, scenario, scope.palette.names))
     return {"people": assumptions.people(run, scenario), "arms": arms}

@@ -1,7 +1,6 @@
 """The figures of a run's portraits: ratings, polarization, trait space and exposure."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,7 @@ from mira.report.intervals import intervals
 from mira.report.scope import Scope
 from mira.report.theme import Palette
 from mira.report.traits import main_axes, project
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
+from mira.report.view import RunView
 
 _WHERE = ["cell", "group", "arm"]
 _HISTOGRAMS = {
@@ -33,10 +30,10 @@ _HISTOGRAMS = {
 }
 
 
-def portrayed(run: "Run", scope: Scope) -> Iterator[Figure]:
+def portrayed(run: RunView, scope: Scope) -> Iterator[Figure]:
     if not run.has("portraits"):
         return
-    rows = run.read("portraits", cell=scope.cells, arm=scope.arms)
+    rows = run.portraits(cell=scope.cells, arm=scope.arms)
     grouped = scope.holds(rows, "group")
     for kind in _HISTOGRAMS:
         yield from _histograms(grouped[grouped["kind"] == kind], scope, kind)
@@ -62,7 +59,7 @@ def _histograms(rows: pd.DataFrame, scope: Scope, kind: str) -> Iterator[Figure]
     yield Figure(kind, "Before and after", caption, drawn, tab)
 
 
-def _trait_space(rows: pd.DataFrame, scope: Scope, run: "Run") -> Iterator[Figure]:
+def _trait_space(rows: pd.DataFrame, scope: Scope, run: RunView) -> Iterator[Figure]:
     if not (rows["kind"] == "user").any():
         return
     points = pd.concat(_projected(own) for _, own in rows.groupby("cell"))

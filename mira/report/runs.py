@@ -1,7 +1,6 @@
 """All the figures of a run."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from altair.utils.schemapi import debug_mode
 
@@ -9,15 +8,13 @@ from mira.report import outcomes, people
 from mira.report.export import Charts
 from mira.report.figure import Figure
 from mira.report.scope import Scope, cell_name
+from mira.report.view import RunView
 from mira.scenario.schema import EVERYONE
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
 
 _KINDS = outcomes.differences, outcomes.sweep, outcomes.over_time, people.portrayed
 
 
-def figures_of(run: "Run", scope: Scope) -> list[Figure]:
+def figures_of(run: RunView, scope: Scope) -> list[Figure]:
     if run.summary.empty:
         return []
     # Altair would otherwise check every part against its schema as it is made, which is slow.
@@ -25,7 +22,7 @@ def figures_of(run: "Run", scope: Scope) -> list[Figure]:
         return [figure for kind in _KINDS for figure in kind(run, scope)]
 
 
-def run_charts(run: "Run", arms: Sequence[str], cell: int, group: str) -> Charts:
+def run_charts(run: RunView, arms: Sequence[str], cell: int, group: str) -> Charts:
     scope = Scope.of(run, arms).narrowed(run, cell, group)
     view = [] if group == EVERYONE else [f"Cohort: {group}."]
     if run.status != "complete":

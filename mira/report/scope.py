@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,8 @@ import pandas as pd
 from mira.core.errors import MiraError, suggest
 from mira.metrics.definitions import METRICS, leading_metrics
 from mira.report.theme import Palette
+from mira.report.view import RunView
 from mira.scenario.schema import EVERYONE
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
 
 Entry = TypeVar("Entry")
 _MOST_ARMS, _MOST_AT_ONCE, _FEATURED = 24, 8, 6
@@ -39,7 +37,7 @@ class Scope:
     headlines: list[str]
 
     @classmethod
-    def of(cls, run: "Run", chosen: Sequence[str] = ()) -> Self:
+    def of(cls, run: RunView, chosen: Sequence[str] = ()) -> Self:
         """As much as a page can hold. `chosen` arms are featured."""
         design, summary = run.manifest["design"], run.summary
         ranked = _by_effect(run)
@@ -65,7 +63,7 @@ class Scope:
         palette = Palette.of_arms(turns).only(arms)
         return cls(palette, featured, arms, cells, groups, steps, metrics, headlines)
 
-    def narrowed(self, run: "Run", cell: int, group: str) -> Self:
+    def narrowed(self, run: RunView, cell: int, group: str) -> Self:
         """One view of it, as a figure on paper must be."""
         count, groups = len(run.manifest["design"]["cells"]), set(run.summary["group"])
         if not 0 <= cell < count:
@@ -91,7 +89,7 @@ def label_of(metric: str) -> str:
     return str(getattr(entry and entry.factory, "label", metric))
 
 
-def cell_name(run: "Run", cell: int) -> str:
+def cell_name(run: RunView, cell: int) -> str:
     values = run.manifest["design"]["cells"][cell]
     return ", ".join(f"{key} = {value}" for key, value in values.items())
 
@@ -102,7 +100,7 @@ def spread(entries: Sequence[Entry], count: int) -> list[Entry]:
     return [entries[place] for place in places]
 
 
-def _by_effect(run: "Run") -> list[str]:
+def _by_effect(run: RunView) -> list[str]:
     """The control, and then arms by their clear differences, each against its metric's largest."""
     rows, (control, *others) = run.headlines, run.manifest["design"]["arms"]
     size = rows["diff"].abs().astype(float)
@@ -111,7 +109,7 @@ def _by_effect(run: "Run") -> list[str]:
     return [control, *sorted(others, key=lambda arm: -effects.get(arm, 0))]
 
 
-def _measured(run: "Run", most: int) -> list[int]:
+def _measured(run: RunView, most: int) -> list[int]:
     last, every = run.manifest["design"]["steps"], run.manifest["scenario"]["measure_every"]
     stride = every * -(-last // (every * max(most, 2)))
     return sorted({*range(0, last, stride), 1, last})

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from mira.scenario.schema import ServiceSettings
+
 
 class Entry(NamedTuple):
     """A mean, over its difference from the control or else over its own interval."""
@@ -35,6 +37,12 @@ def window(design: Mapping[str, Any], labels: Mapping[str, str]) -> str:
         return f"Values are those at step {last}"
     exception = f", or at step {last} for {listed(levels)}" if levels else ""
     return f"Values are means over steps {first} to {last}{exception}"
+
+
+def serving(service: ServiceSettings) -> str:
+    """What serves an arm's users, such as "direct cycle, random back end"."""
+    parts = f"{service.cycle.name} cycle, {service.backend.name} back end"
+    return parts if service.enabled else "no recommender"
 
 
 def lowered(label: str) -> str:

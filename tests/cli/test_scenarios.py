@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -10,9 +11,7 @@ def test_init_writes_a_valid_scenario_and_never_overwrites(capsys, tmp_path):
     assert command(capsys, "init", path)[0] == 0
     status, out, _ = command(capsys, "check", path, "--set", "world.users=20")
     assert status == 0
-    assert ["upamf", "recommender.backend", "=", "upamf"] in [
-        line.split() for line in out.splitlines()
-    ]
+    assert re.search(r"upamf +\w+ cycle, upamf back end +recommender.backend = upamf", out)
     path.write_text("steps = 3")
     assert command(capsys, "init", path)[0] == 2
     assert path.read_text() == "steps = 3"

@@ -10,6 +10,7 @@ from mira.experiment.runner import FailedRunError
 from mira.report import inspector, packing
 from mira.report.answer import answer
 from mira.report.scope import Scope
+from mira.report.view import RunView
 from tests.experiment.runs import Watcher, interrupt
 from tests.report.studies import BARE, HOSTILE, SMALL, carried, hostile, source, words
 
@@ -88,6 +89,8 @@ def test_users_text_stays_text_beside_the_fidelity_of_real_data(tmp_path):
     assert "<img" not in source(run).partition('<script type="module">')[0]
     assert source(run).count("</script>") == 4
     assert f"={HOSTILE}" in words(run)
+    run.report(ids=True)
+    assert source(run).count("</script>") == 4
     assert all(HOSTILE in cycle["user"] for cycle in carried(run, "cycles"))
     real = run.fidelity.set_index("measure")["real"]["mean_rating"]
     assert f"Mean rating {real:.3f}" in words(run, "fidelity")
@@ -100,11 +103,11 @@ def test_the_page_holds_the_scenario_that_repeats_it(small):
 
 
 def test_the_inspector_drops_steps_until_it_fits(small, monkeypatch):
-    scope = Scope.of(small)
+    scope = Scope.of(view := RunView(small))
     assert {cycle["step"] for cycle in carried(small, "cycles")} == {1, 2, 3, 4}
-    limit = len(inspector.packed_cycles(small, scope)) * 2 // 3
+    limit = len(inspector.packed_cycles(view, scope)) * 2 // 3
     monkeypatch.setattr(inspector, "_MOST_BYTES", limit)
-    assert 0 < len(inspector.packed_cycles(small, scope)) <= limit
+    assert 0 < len(inspector.packed_cycles(view, scope)) <= limit
 
 
 def test_a_damaged_cache_of_the_drawing_library_is_made_again(tmp_path, monkeypatch):

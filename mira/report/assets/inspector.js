@@ -70,7 +70,12 @@ function offer(select, values, fallback = values[0]) {
   return kept;
 }
 
-const quoted = (text) => (/^[\w.~-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+/** One word for the reader's shell, which on Windows is PowerShell or cmd. */
+function quoted(text) {
+  if (/^[\w.~-]+$/.test(text)) return text;
+  if (!navigator.platform.startsWith("Win")) return `'${text.replaceAll("'", "'\\''")}'`;
+  return /[$`]/.test(text) ? `'${text.replaceAll("'", "''")}'` : `"${text.replaceAll('"', '""')}"`;
+}
 
 async function startInspector() {
   const cycles = await unpack("cycles");
@@ -97,7 +102,8 @@ async function startInspector() {
     box.replaceChildren(element("h3", data.modules[module]), ...(letters.length ? letters : [element("p", silence)]));
     box.scrollTop = 0;
     const where = `${picked.cell ? ` --cell=${picked.cell}` : ""}${arm && ` --arm=${quoted(arm)}`}`;
-    document.getElementById("command").textContent = `mira trace RUN${where} --user=${quoted(user)} --step=${step} --full`;
+    const id = data.pseudonyms ? "ID" : quoted(user);
+    document.getElementById("command").textContent = `mira trace RUN${where} --user=${id} --step=${step} --full`;
     const routes = messages.filter(({ content }) => Object.keys(content).length).map((m) => `${m.sender}>${m.receiver}`);
     await view.signal("gists", gists).signal("routes", routes).signal("selected", module).runAsync();
   }

@@ -1,0 +1,131 @@
+"""A run as its page and figures may see it. They read it through nothing else."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mira.core.errors import MiraError
+from mira.report.privacy import Privacy
+from mira.scenario import Scenario
+
+if TYPE_CHECKING:
+    from mira.experiment.results import Run
+
+_PUBLIC = "status", "versions", "python", "machine"
+_OF_WORLDS = "users", "items", "cohorts"
+_OF_FIDELITY = "cell", "arm", "measure", "real", "simulated"
+_EXCEPTION = re.compile(r"[A-Z]\w*(?:Error|Exception|Exit)(?=:)")
+_DIGEST_SHOWN = 12
+
+
+class RunView:
+    """The parts of `run` that are drawn. Without `ids`, they hold no real user's id and no path."""
+
+    def __init__(self, run: "Run", ids: bool = False) -> None:
+        self._run, self._privacy, self.ids = run, Privacy(run.manifest), ids
+        self.manifest = run.manifest if ids else self._public(run.manifest)
+        self.status, self.finished, self.has = run.status, run.finished, run.has
+        self.has_pseudonyms = self._privacy.has_real_users and not ids
+
+    @property
+    def scenario(self) -> Scenario:
+        """The run's settings as they are. Each must pass through `setting` before it is shown."""
+        return self._run.scenario
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self._with_cells(self._run.summary)
+
+    @cached_property
+    def headlines(self) -> pd.DataFrame:
+        return self._with_cells(self._run.headlines)
+
+    def setting(self, key: str, value: Any) -> Any:
+        """What may be shown of the value that a scenario gives to `key`."""
+        return value if self.ids else self._privacy.setting(key, value)
+
+    def metric_batches(self) -> Iterator[pa.RecordBatch]:
+        return self._run.batches("metrics")
+
+    def portraits(self, **where: Any) -> pd.DataFrame:
+        """The rows that `where` selects, as in `Run.read`."""
+        rows = self._run.read("portraits", **where)
+        if not self.has_pseudonyms:
+            return rows
+        for kind, name in ("user", self._privacy.user), ("item", self._privacy.text):
+            own = rows["kind"] == kind
+            rows.loc[own, "id"] = rows.loc[own, "id"].map(name)
+        # Users are stored in the order of their ids, which must not show through.
+        return rows.sort_values("id", kind="stable", ignore_index=True)
+
+    def traces(self, most_users: int, **where: Any) -> pd.DataFrame:
+        """The messages that `where` selects, of the first `most_users` users that have any."""
+        users = self._run.read("trace", **where | {"stage": 1})["user"].unique()[:most_users]
+        rows = self._run.read("trace", user=list(users), **where) if len(users) else pd.DataFrame()
+        if rows.empty or not self.has_pseudonyms:
+            return rows
+        contents = list(map(self._privacy.message, rows["message"], rows["content"]))
+        rows = rows.assign(user=rows["user"].map(self._privacy.user), content=contents)
+        return rows.sort_values("user", kind="stable")
+
+    def _with_cells(self, rows: pd.DataFrame) -> pd.DataFrame:
+        cells = self.manifest["design"]["cells"]
+        return rows.assign(**{key: [cells[cell][key] for cell in rows["cell"]] for key in cells[0]})
+
+    def _public(self, manifest: Mapping[str, Any]) -> dict[str, Any]:
+        """Only what is named here passes, so a manifest's further records stay private."""
+        privacy, design = self._privacy, manifest["design"]
+        cells = [{k: privacy.swept(k, v) for k, v in cell.items()} for cell in design["cells"]]
+        scenario = privacy.setting("", manifest["scenario"])
+        if privacy.has_real_users and isinstance(traced := scenario["trace"]["users"], list):
+            scenario["trace"]["users"] = len(traced)  # Pseudonyms would not run.
+
+        def part(record: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+            return {key: record[key] for key in keys} | {"data": privacy.file(record["data"])}
+
+        return {key: manifest[key] for key in _PUBLIC} | {
+            "design": design | {"cells": cells},
+            "scenario": scenario,
+            "worlds": [
+                part(world, _OF_WORLDS) | {"sha256": (world["sha256"] or "")[:_DIGEST_SHOWN]}
+                for world in manifest["worlds"]
+            ],
+            "fidelity": [part(row, _OF_FIDELITY) for row in manifest["fidelity"]],
+            "failures": [{"error": _kind_of(failure["error"])} for failure in manifest["failures"]],
+        }
+
+
+def _kind_of(error: str) -> str:
+    """An error's own words can hold any id or path."""
+    kind = _EXCEPTION.match(error)
+    return f"{kind[0] if kind else 'an error'}, whose message is in the run's manifest.json."
+
+
+def identify(run: "Run", pseudonym: str) -> str:
+    """The id of the user whom the run's page and figures call `pseudonym`."""
+    privacy = Privacy(run.manifest)
+    for name in _named(run):
+        if privacy.user(name) == pseudonym.strip():
+            return name
+    raise MiraError(
+        f"Nobody is called '{pseudonym}' in the report of {run.folder}. Copy the whole pseudonym, "
+        "as in user-0123456789, and name the run that the page was made from."
+    )
+
+
+def _named(run: "Run") -> Iterator[str]:
+    """Every id that a page can come to show."""
+    for batch in run.batches("portraits"):
+        yield from batch["id"].drop_null().unique().to_pylist()
+    for batch in run.batches("trace"):
+        yield from batch["user"].unique().to_pylist()
+        for content in batch["content"].filter(pc.equal(batch["message"], "Neighbours")):
+            yield from (
+                entry["user"] for entry in json.loads(content.as_py()).get("neighbours", ())
+            )
