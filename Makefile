@@ -1,8 +1,16 @@
 # Any Python 3.11 or later will do: make demo PYTHON=python3.13
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+SCRIPTS := Scripts
+EXE := .exe
+else
 PYTHON ?= python3
-BIN := .venv/bin
+SCRIPTS := bin
+endif
+BIN := .venv/$(SCRIPTS)
+LOWEST := .venv/lowest
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/mira run
@@ -10,20 +18,33 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
+# With a cache of its own, or two versions of Numba would replace each other's kernels.
+test-lowest: $(LOWEST)/installed
+	NUMBA_CACHE_DIR="$(CURDIR)/$(LOWEST)/kernels" $(LOWEST)/$(SCRIPTS)/pytest -n 2 --dist loadfile
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
+$(BIN)/pip$(EXE):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "MIRA needs Python 3.11 or later. Name one with PYTHON=...")'
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/pip
+.venv/installed: pyproject.toml | $(BIN)/pip$(EXE)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/pip
+.venv/installed-dev: pyproject.toml | $(BIN)/pip$(EXE)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+# The oldest release with a wheel of each library that pyproject.toml allows.
+$(LOWEST)/installed: pyproject.toml | $(BIN)/pip$(EXE)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/python -m venv --clear --without-pip $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
+		--requirement pyproject.toml --extra gym
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --editable . hypothesis pytest pytest-xdist
+	touch $@
