@@ -20,7 +20,7 @@ class User(mesa.Agent):  # type: ignore[misc]
     """
 
     STATE: ClassVar[tuple[str, ...]] = ()
-    """A subclass's own numbers and arrays, for `Simulation.save` to keep."""
+    """A subclass's own attributes, for `Simulation.save` to keep."""
 
     def __init__(self, model: mesa.Model, row: int, cohort: str) -> None:
         super().__init__(model)
