@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
     from mira.evaluation import Evaluation
 
-_GROUPS = {"all": "All users", "polarized": "Polarized users", "others": "Other users"}
-
 
 def evaluate(
     data: options.Data,
@@ -145,23 +143,29 @@ def _save(frame: "pd.DataFrame", path: Path) -> None:
 
 
 def _print(result: "Evaluation", split: str) -> None:
+    from mira.report.evaluation import GROUPS, UNKNOWN_USERS
+
     out, counts, summary = console(), result.counts, result.summary
     cycle = next(iter(result.recommenders.values()))["cycle"]["name"]
     sizes = "{train_ratings:,.0f} training and {test_ratings:,.0f} test "
     sizes += "clicks" if result.clicks else "ratings"
     out.print(text(f"Cycle {cycle}, {split} split: {sizes.format(**counts.mean())}"))
-    users = {group: result.table(group)["users"].iloc[0] for group in _GROUPS}
-    # With one group empty, the other is everyone.
-    for group in _GROUPS if all(users.values()) else ["all"]:
+    users = {group: result.table(group)["users"].iloc[0] for group in ("all", *GROUPS)}
+    titles = {"all": "Known users" if users["unknown"] else "All users"} | GROUPS
+    # With one of the two parts empty, the other is everyone.
+    parts = ["polarized", "others"] if users["polarized"] and users["others"] else []
+    for group in "all", *parts, *(["unknown"] if users["unknown"] else []):
         found = summary[summary["group"] == group].to_dict("records")
         cells = {(row["backend"], row["metric"]): _cell(row) for row in found}
         rows = [
             [metric, *(cells.get((label, metric), "") for label in result.recommenders)]
             for metric in result.table(group).columns.drop("users")
         ]
-        header = [f"{_GROUPS[group]} ({users[group]:,.0f})", *result.recommenders]
+        header = [f"{titles[group]} ({users[group]:,.0f})", *result.recommenders]
         out.print("", table(header, rows, numeric=range(1, len(header))), sep="\n")
-    if not users["polarized"] and not result.clicks:
+    if users["unknown"]:
+        out.print(text(f"\n{UNKNOWN_USERS}", "dim"))
+    if users["all"] and not users["polarized"] and not result.clicks:
         out.print(text("\nNo tested user is flagged as polarized.", "dim"))
     if len(counts) > 1:
         out.print(text(f"\nMeans of {len(counts)} repeats, with 95% intervals.", "dim"))

@@ -1,4 +1,4 @@
-"""Measuring trials against a split's test ratings, for polarized users, the others and all."""
+"""Measuring trials against a split's test ratings, for each group of users."""
 
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
@@ -31,14 +31,23 @@ class Judge:
 
     @cached_property
     def groups(self) -> dict[str, Bools]:
-        """Which users with test ratings are in each group."""
-        tested, polarized = self.test.by_user.lengths > 0, np.zeros(self.test.n_users, bool)
+        """Which users with test ratings are in each group.
+
+        No back end is asked about the `unknown`, so they are no part of `all`.
+        """
+        unknown = np.arange(self.test.n_users) >= self.train.n_users
+        known, polarized = (self.test.by_user.lengths > 0) & ~unknown, np.zeros_like(unknown)
         if self._polarized is None:
             phi = detector_for(self.train.scale).phi(self.train)
             polarized[: len(phi)] = phi >= FLAGGED
         else:
             polarized[:] = [user in self._polarized for user in self.split.test.user_ids]
-        return {"all": tested, "polarized": tested & polarized, "others": tested & ~polarized}
+        return {
+            "all": known,
+            "polarized": known & polarized,
+            "others": known & ~polarized,
+            "unknown": unknown,
+        }
 
     @cached_property
     def samples(self) -> dict[str, Ints]:

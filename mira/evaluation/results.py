@@ -12,11 +12,12 @@ from mira.core.arrays import Floats
 from mira.core.dataset import Dataset
 from mira.evaluation.settings import EvaluationSettings
 from mira.metrics.statistics import estimate
-from mira.report.evaluation import evaluation_charts
+from mira.report.evaluation import GROUPS, evaluation_charts
 from mira.report.export import Charts
 
 PREDICTION_COLUMNS = "backend", "user", "item", "rating", "prediction"
 TUNING_COLUMNS = "backend", "repeat", "settings", "metric", "value", "error", "chosen"
+UNMEASURED_COLUMNS = "backend", "repeat", "group", "metric", "reason"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +26,16 @@ class Evaluation:
     recommenders: dict[str, dict[str, Any]]
     """Each back end's [recommender] table, at the point of the grid that the last repeat chose."""
     metrics: pd.DataFrame
-    """`backend, repeat, group, metric, value`. A metric that is not defined has no row."""
+    """`backend, repeat, group, metric, value`. A metric that is not defined has no row.
+
+    The group `all` is the tested users who have training ratings, and `unknown` is the rest.
+    """
     counts: pd.DataFrame
     """A row for each repeat: its numbers of training, test, unknown and other ratings."""
     tuning: pd.DataFrame
     """`backend, repeat, settings, metric, value, error, chosen`, for each point of the grid."""
+    unmeasured: pd.DataFrame
+    """`backend, repeat, group, metric, reason`, for each metric that `metrics` lacks."""
     answers: list[tuple[str, int, Dataset, Floats]]
     """A back end, a repeat, its test ratings and the predictions for them."""
     pseudo_genres: bool = False
@@ -70,7 +76,7 @@ class Evaluation:
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
 
     def charts(self) -> Charts:
-        """Accuracy and variety by back end, and by group if some users are polarized."""
+        """Accuracy and variety by back end, and by group if some users are polarized or unknown."""
         return evaluation_charts(self)
 
     def to_dict(self) -> dict[str, dict[str, Any]]:
@@ -81,7 +87,7 @@ class Evaluation:
                 **self._group(label, "all"),
                 **counts,
                 "repeats": len(self.counts),
-                "groups": {group: self._group(label, group) for group in ("polarized", "others")},
+                "groups": {group: self._group(label, group) for group in GROUPS},
                 "settings": settings,
                 "tuning": _plain(self.tuning[self.tuning["backend"] == label]),
             }
@@ -94,6 +100,8 @@ class Evaluation:
         found = {row["metric"]: row for row in _plain(rows)}
         k = self.recommenders[label]["slate"]
         always = dict.fromkeys(["rmse", "mae", f"ndcg@{k}", *summary["metric"]])
+        gaps = self.unmeasured
+        gaps = gaps[(gaps["backend"] == label) & (gaps["group"] == group)]
         return {
             **always,
             **{metric: row["mean"] for metric, row in found.items()},
@@ -102,6 +110,7 @@ class Evaluation:
                 for metric, row in found.items()
                 if row["low"] is not None
             },
+            "unmeasured": dict(zip(gaps["metric"], gaps["reason"], strict=True)),
         }
 
     def __repr__(self) -> str:

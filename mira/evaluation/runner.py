@@ -13,11 +13,12 @@ from mira.core.overrides import Overrides, parse_overrides
 from mira.data import read_ratings
 from mira.evaluation.contenders import Backends, Contender, line_up
 from mira.evaluation.judge import Judge
-from mira.evaluation.results import TUNING_COLUMNS, Evaluation
+from mira.evaluation.results import TUNING_COLUMNS, UNMEASURED_COLUMNS, Evaluation
 from mira.evaluation.settings import EvaluationSettings
 from mira.evaluation.splits import Split, draw_split, supplied_split
 from mira.evaluation.trial import Trial, warm_up
 from mira.evaluation.tuning import tune
+from mira.evaluation.unmeasured import unmeasured, warn_of
 from mira.modules.backends import require_suitable
 from mira.recommender import Choice
 
@@ -92,7 +93,7 @@ def _compare(
     contenders: list[Contender], judges: Iterable[Judge], repeats: int, progress: Progress
 ) -> Evaluation:
     rows, counts, tuning, answers, recommenders = [], [], [], [], {}
-    pseudo_genres = False
+    gaps, pseudo_genres = [], False
     for repeat, judge in enumerate(judges):
         split, rules, validation = judge.split, judge.settings, None
         counts.append(split.counts())
@@ -108,18 +109,23 @@ def _compare(
             if not repeat:
                 warm_up(split.train, settings)
             trial = Trial(split, settings)
-            rows += [(label, repeat, *row) for row in judge.measure(trial)]
+            measured = list(judge.measure(trial))
+            rows += [(label, repeat, *row) for row in measured]
+            gaps += [(label, repeat, *gap) for gap in unmeasured(judge, trial, measured)]
             rows += [(label, repeat, "all", *timing) for timing in trial.seconds.items()]
             if trial.predictions is not None:
                 answers.append((label, repeat, split.test, trial.predictions))
             pseudo_genres |= trial.cycle.catalogue.pseudo_genres
             recommenders[label] = settings.model_dump(mode="json", exclude={"retrain_every"})
+    reasons = pd.DataFrame(gaps, columns=list(UNMEASURED_COLUMNS))
+    warn_of(reasons, repeats)
     return Evaluation(
         rules,
         recommenders,
         pd.DataFrame(rows, columns=["backend", "repeat", "group", "metric", "value"]),
         pd.DataFrame(counts).rename_axis("repeat"),
         pd.DataFrame(tuning, columns=list(TUNING_COLUMNS)),
+        reasons,
         answers,
         pseudo_genres,
         split.train.ratings.scale.is_clicks,

@@ -14,9 +14,10 @@ from mira.core.catalogue import Catalogue
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
-from mira.core.streams import Streams
+from mira.core.streams import Stream, Streams
 from mira.data.scales import infer_scale
 from mira.evaluation.settings import EvaluationSettings
+from mira.evaluation.unknown_ids import check_ids
 from mira.metrics.accuracy import rated_in
 
 
@@ -67,7 +68,8 @@ def draw_split(
     else:
         luck = Streams(settings.seed, repeat)(f"{purpose} split")
         if settings.split == "interleaved":
-            held = _interleaved(len(ratings), share, repeat)
+            # All repeats share one order, which makes them folds.
+            held = _interleaved(ratings, share, repeat, Streams(settings.seed)("tied times"))
         elif settings.split == "per-user":
             held = _per_user(ratings, share, luck.generator().permutation(len(ratings)))
         else:
@@ -84,6 +86,7 @@ def draw_split(
 
 def supplied_split(data: Dataset, test: Dataset) -> Split:
     """Test on `test`, and train on the ratings of `data` whose user and item it does not pair."""
+    check_ids(data, test)
     ratings, test = data.ratings, _alike(test, data)
     shared = rated_in(_renumbered(test, data).ratings, ratings.users, ratings.items)
     if shared.all():
@@ -116,7 +119,8 @@ def _per_user(ratings: Ratings, share: float, luck: Array) -> Bools:
     return held
 
 
-def _interleaved(size: int, share: float, repeat: int) -> Bools:
+def _interleaved(ratings: Ratings, share: float, repeat: int, stream: Stream) -> Bools:
+    """Every n-th in order of user, time and `stream`; without times, of user and item."""
     period = round(1 / share)
     if abs(period * share - 1) > 0.01:
         raise MiraError(
@@ -125,7 +129,11 @@ def _interleaved(size: int, share: float, repeat: int) -> Bools:
         )
     if repeat >= period:
         raise MiraError(f"An interleaved split with holdout {share:g} has only {period} repeats.")
-    return np.asarray(np.arange(size) % period == repeat)
+    held = np.asarray(np.arange(len(ratings)) % period == repeat)
+    if ratings.times is not None:
+        draws = stream.uniform(ratings.users, ratings.items)
+        held[np.lexsort((draws, ratings.times, ratings.users))] = held.copy()
+    return held
 
 
 def _by_time(ratings: Ratings, count: int, repeat: int) -> tuple[Bools, Bools]:
@@ -136,7 +144,8 @@ def _by_time(ratings: Ratings, count: int, repeat: int) -> tuple[Bools, Bools]:
             "A temporal split needs timestamps, but the data's are absent or all equal. "
             "Use the split `random` or `per-user`."
         )
-    # Ratings of one moment stay together, on the later side.
+    # Ratings of one moment stay together, on the later side, so none is a tie to break, and
+    # nothing is learned from the moment that is tested.
     moments = np.append(np.sort(times), times.max() + 1)
     start, end = (moments[max(0, len(times) - count * back)] for back in (repeat + 1, repeat))
     return times < start, (start <= times) & (times < end)

@@ -8,6 +8,7 @@ from mira.core.errors import MiraError
 from mira.evaluation.contenders import Contender, spell
 from mira.evaluation.judge import Judge
 from mira.evaluation.trial import Trial
+from mira.evaluation.unmeasured import reasons
 from mira.modules.backends import Predicts
 from mira.modules.presets import RecommenderSettings
 
@@ -34,7 +35,9 @@ def tune(contender: Contender, judge: Judge) -> tuple[RecommenderSettings, list[
         records.append(record)
     losses = np.array([record["value"] for record in records]) * (1 if metric in _ERRORS else -1)
     if np.isnan(losses).all():
-        reason = records[0]["error"] or "The validation split holds no liked rating."
+        reason = records[0]["error"] or (
+            f"In the validation split, {reasons(judge, trial, 'all')[name]}."
+        )
         raise MiraError(f"No point of the grid gives {contender.label} a value of {name}. {reason}")
     best = int(np.nanargmin(losses))
     return contender.candidates[best][1], [

@@ -22,7 +22,13 @@ VARIETY = {
     "blind_spot": "Blind spot",
     "bl_score": "BL score",
 }
-_GROUPS = {"polarized": "Polarized users", "others": "Other users"}
+GROUPS = {"polarized": "Polarized users", "others": "Other users", "unknown": "Unknown users"}
+"""The groups beside `all`, in words."""
+UNKNOWN_USERS = (
+    "Unknown users have no training ratings, so every back end gives them the most rated items "
+    "and mean ratings."
+)
+_PARTS = ["polarized", "others"]
 
 
 def metric_words(metrics: list[str]) -> dict[str, str]:
@@ -46,20 +52,22 @@ def evaluation_charts(result: "Evaluation") -> Charts:
             panels=panels,
             kind="bar",
             where=where,
-            words=words | _GROUPS,
+            words=words | GROUPS,
             caption=text,
             same_scale=panels == "group",
         )
 
     accuracy = [metric for metric in words if metric not in VARIETY]
+    whom = "Users with training ratings." if result.counts["unknown_users"].any() else ""
     plots = [
-        plot("Accuracy", "metric", group="all", metric=accuracy),
-        plot("Variety", "metric", group="all", metric=list(VARIETY)),
+        plot("Accuracy", "metric", whom, group="all", metric=accuracy),
+        plot("Variety", "metric", whom, group="all", metric=list(VARIETY)),
     ]
-    if set(metrics["group"][metrics["metric"] != "users"]) >= set(_GROUPS):
+    if set(metrics["group"][metrics["metric"] != "users"]) >= set(_PARTS):
         ndcg = [metric for metric in words if metric.startswith("ndcg")]
         plots += [
-            plot("Error by group", "group", "MAE.", group=list(_GROUPS), metric="mae"),
-            plot("Ranking by group", "group", "NDCG.", group=list(_GROUPS), metric=ndcg),
+            plot("Error by group", "group", "MAE.", group=_PARTS, metric="mae"),
+            plot("Ranking by group", "group", "NDCG.", group=_PARTS, metric=ndcg),
         ]
+    plots.append(plot("Unknown users", "metric", UNKNOWN_USERS, group="unknown", metric=accuracy))
     return draw(plots, {"metrics": metrics})

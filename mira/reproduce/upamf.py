@@ -173,7 +173,8 @@ def _compare(
             rows += [
                 (label, repeat, "transformed", group, metric, measure(group))
                 for metric, measure in (lenient.errors(trial) | lenient.ranking(trial)).items()
-                for group in lenient.groups
+                for group, members in lenient.groups.items()
+                if members.any()
             ]
             assert isinstance(trial.backend, Predicts)
             everyone = {"all": judge.samples["all"]}

@@ -45,6 +45,16 @@ def test_predictions_keep_every_test_row_and_ids_stay_text(evaluate):
     assert "fallback prediction: 3 of 3 (unknown user 2, unknown item 1)" in printed.err
 
 
+def test_known_users_lead_and_unknown_ones_stand_apart(evaluate):
+    out = evaluate("--test test.csv").out
+    assert out.index("Known users (1)") < out.index("Unknown users (2)")
+
+
+def test_a_metric_that_cannot_be_computed_says_why(evaluate):
+    printed = evaluate("--scale 1,10")
+    assert "no test rating is liked, which takes 7.75 or more on a scale of 1 to 10" in printed.err
+
+
 def test_the_table_shows_groups_intervals_and_what_was_tuned(evaluate):
     printed = evaluate("--cycle paper -n 5 --repeats 2 --grid backend.rank=[1,2] --tune-on mae")
     for expected in ("Cycle paper", "Polarized users", "ndcg@5", "±", "backend.rank="):

@@ -1,5 +1,8 @@
 """The accuracy that the docs promise, with default settings unless a test says otherwise."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 import mira
@@ -27,3 +30,25 @@ def test_traits_and_biased_mf_on_every_tenth_line_of_movielens_1m(real_data, tmp
     assert table.loc["traits", "calibration_error"] <= 0.03
     assert table.loc["default", "rmse"] <= 0.854
     assert table.loc["tuned", "rmse"] <= 0.849
+
+
+def test_random_lists_score_by_chance_on_a_temporal_split_of_movielens_100k(real_data):
+    found = mira.evaluate(real_data / "ml-100k", "random", split="temporal", sample=0)
+    known, unknown = (found.table(group)["ndcg@10"].item() for group in ("all", "unknown"))
+    print(known, unknown)
+    assert known < 0.04
+    assert unknown > 0.2
+
+
+def test_renumbering_movielens_100k_does_not_move_content(real_data):
+    data, found = mira.read_ratings(real_data / "ml-100k"), []
+    folds = [mira.read_ratings(real_data / "ml-100k" / f"u{fold}.test") for fold in range(1, 6)]
+    usual, old = np.arange(len(data.catalogue)), data.ratings
+    for order in usual, usual[::-1], *(np.random.default_rng(s).permutation(usual) for s in (0, 1)):
+        shape, items = (old.n_users, old.n_items), np.argsort(order)[old.items]
+        ratings = old.collect(old.users, items, old.values, shape, old.scale)
+        renumbered = replace(data, ratings=ratings, catalogue=data.catalogue.take(order))
+        table = mira.evaluate(renumbered, "content", test=folds, sample=0).table()
+        found.append(table["ndcg@10"].item())
+    print(found)
+    assert np.ptp(found) < 0.004

@@ -94,7 +94,8 @@ def test_unknown_users_and_items_get_a_fallback_and_change_nothing_else():
     )
     counts = found.to_dict()["traits"]
     assert [counts[key] for key in ("unknown_users", "unknown_items", "fallbacks")] == [2, 2, 3]
-    assert (counts["test_ratings"], counts["users"]) == (len(TEST) + 3, 61)
+    assert (counts["test_ratings"], counts["users"]) == (len(TEST) + 3, 60)
+    assert counts["groups"]["unknown"]["users"] == 1
     assert len(found.predictions.merge(plain.predictions)) == len(plain.predictions)
 
     mean = TRAIN["rating"].mean()
@@ -104,12 +105,83 @@ def test_unknown_users_and_items_get_a_fallback_and_change_nothing_else():
     np.testing.assert_allclose(fallbacks["prediction"], expected, rtol=1e-6)
 
 
-def test_a_test_set_of_strangers_alone_is_measured():
+def test_unknown_users_stand_apart_and_move_no_figure_of_the_known():
+    strangers = TEST.assign(user="x" + TEST["user"])
+    plain, found = (
+        mira.evaluate(TRAIN, ["random", "mf"], test=test)
+        for test in (TEST, pd.concat([TEST, strangers]))
+    )
+    known = [timeless(f).query("group != 'unknown'").reset_index(drop=True) for f in (plain, found)]
+    pd.testing.assert_frame_equal(*known)
+    assert found.table("unknown")["ndcg@10"].nunique() == 1
+    assert set(found.charts()) - set(plain.charts()) == {"unknown-users"}
+
+
+def test_a_test_set_of_strangers_alone_is_measured_apart_and_says_so(caplog):
     found = mira.evaluate(
         TRAIN, OFFLINE, test=TEST.assign(user="x" + TEST["user"]), overrides=QUICK
     )
+    unknown, known = found.table("unknown"), found.to_dict()["mf"]
     assert found.counts["fallbacks"].sum() == len(TEST)
-    assert found.table()["ndcg@10"].nunique() == found.table()["rmse"].nunique() == 1
+    assert unknown["ndcg@10"].nunique() == unknown["rmse"].nunique() == 1
+    assert known["rmse"] is None
+    assert known["unmeasured"]["rmse"] == "no tested user has training ratings"
+    assert "Every test user is unknown. The test set has ids such as 'xu0'" in caplog.text
+
+
+def numbers(frame):
+    return frame.assign(user=frame["user"].str[1:], item=frame["item"].str[1:])
+
+
+@pytest.mark.parametrize("column", ["user", "item"])
+@pytest.mark.parametrize("spelling", ["{}.0", "00{}", "{}e0"])
+@pytest.mark.parametrize("strays", [0, 3])
+def test_ids_that_are_spelled_otherwise_are_refused(column, spelling, strays):
+    test = numbers(TEST).reset_index(drop=True)
+    test.loc[strays:, column] = test[column][strays:].map(spelling.format)
+    fact = f"The {column} of 297 of the 300 test ratings" if strays else f"Every test {column}"
+    written = spelling.format(r"\d+")
+    with pytest.raises(MiraError, match=rf"{fact} is unknown, as '{written}' is not '\d+'"):
+        mira.evaluate(numbers(TRAIN), "popular", test=test)
+
+
+def test_some_ids_that_are_spelled_otherwise_get_a_warning(caplog):
+    test = TEST.assign(item=TEST["item"].replace("i7", "I7"))
+    mira.evaluate(TRAIN, "popular", test=test)
+    assert "as 'I7' is not 'i7'" in caplog.text
+
+
+def test_without_a_relevant_test_item_ndcg_says_why(caplog):
+    found = mira.evaluate(TRAIN, "popular", test=TEST[TEST["rating"] < 4]).to_dict()["popular"]
+    reason = "no test rating is liked, which takes 4 or more on a scale of 1 to 5"
+    assert (found["ndcg@10"], found["unmeasured"]["ndcg@10"]) == (None, reason)
+    notices = [message for message in caplog.messages if "Cannot compute" in message]
+    assert notices == [f"Cannot compute ndcg@10, map@10, precision@10, recall@10: {reason}."]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"sample": 0}, {"overrides": {"slate": 1}}, {"reading": {"columns": "rating=none"}}],
+)
+def test_every_metric_has_either_a_value_or_a_reason(arguments):
+    test = pd.concat([TEST, TEST[:3].assign(user="new")])
+    found = mira.evaluate(TRAIN, ["popular", "mf"], test=test, **arguments)
+    rows = pd.concat([timeless(found).query("metric != 'users'"), found.unmeasured])
+    assert (
+        rows.groupby(["backend", "group"])["metric"].agg(["size", "nunique"]).eq(16).all(axis=None)
+    )
+
+
+def test_tied_items_score_the_same_whatever_their_ids():
+    users, items = np.divmod(np.arange(200 * 100), 100)
+    pairs = pd.DataFrame({"user": users, "item": items, "rating": 5 - users % 2})
+    train, unseen = pairs[users % 10 == items % 10], pairs[users % 10 != items % 10]
+    for test in unseen[unseen["item"] < 10], unseen[unseen["item"] >= 90]:
+        for group, own in {"all": test, "unknown": test.assign(user=test["user"] + 500)}.items():
+            table = mira.evaluate(train, "popular", test=own, reading={"scale": (1, 5)}).table(
+                group
+            )
+            assert table["ndcg@10"].item() == pytest.approx(0.1, abs=0.03)
 
 
 def test_a_back_end_is_measured_on_what_it_declares(tmp_path):
@@ -188,6 +260,11 @@ def test_a_back_ends_own_settings_come_before_shared_ones():
         ({"test": TEST, "repeats": 2}, "one repeat"),
         ({"test": TEST, "split": "temporal"}, "no effect"),
         ({"test": FRAME}, "none is left"),
+        (
+            {"test": TEST.assign(item="x" + TEST["item"])},
+            "such as 'xi0', and the data such as 'i0'",
+        ),
+        ({"test": TEST.assign(item=TEST["user"], user=TEST["item"])}, "user and item swapped"),
         ({"polarized": ["nobody"]}, "Unknown user"),
     ],
 )

@@ -60,6 +60,20 @@ def test_an_interleaved_split_takes_every_tenth_rating_from_the_first():
     assert rows_of(split_of(FRAME, split="interleaved").test) == rows_of(every_tenth)
 
 
+def test_without_timestamps_its_order_is_that_of_user_and_item():
+    frame = FRAME.drop(columns="timestamp")
+    every_tenth = read_ratings(read_ratings(frame).to_frame()[::10])
+    assert rows_of(split_of(frame, split="interleaved", seed=3).test) == rows_of(every_tenth)
+
+
+def test_its_ties_in_time_are_drawn_and_its_repeats_are_still_folds():
+    pairs = [(user, item, 1 + item % 5, 10**9 + user) for user in range(200) for item in range(10)]
+    frame = pd.DataFrame(pairs, columns=["user", "item", "rating", "timestamp"])
+    folds = [split_of(frame, repeat, split="interleaved").test for repeat in range(10)]
+    assert folds[0].to_frame()["item"].value_counts().max() < 40
+    assert len(set.union(*map(rows_of, folds))) == sum(len(f.ratings) for f in folds) == len(frame)
+
+
 def test_the_training_part_is_what_reading_it_alone_gives():
     late = pd.DataFrame({"user": ["a", "u1"], "item": ["i1", "b"], "rating": [9.5, 0]})
     train = split_of(pd.concat([FRAME, late.assign(timestamp=2 * 10**9)]), split="temporal").train

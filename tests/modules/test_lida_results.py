@@ -1,6 +1,7 @@
 """What the lida cycle achieves with its default settings."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,19 +16,42 @@ def ndcg(data, cycle="lida", backend="biased-mf", **split):
     return mira.evaluate(data, [backend], cycle=cycle, sample=0, **split).table()["ndcg@10"].item()
 
 
+def ease_ndcg(train, test, penalty, on_likes):
+    """NDCG@10 of EASE (Steck 2019) in plain NumPy, from (users, items) tables with 0 if unrated."""
+    cues = (train >= 4 if on_likes else train > 0).astype(np.float32)
+    inverse = np.linalg.inv(cues.T @ cues + penalty * np.eye(cues.shape[1], dtype=np.float32))
+    scores = np.where(train > 0, -np.inf, cues @ (inverse / -np.diag(inverse)))
+    judged = (test >= 4).any(axis=1) & train.any(axis=1)
+    relevant, discounts = test[judged] >= 4, 1 / np.log2(np.arange(2, 12))
+    hits = np.take_along_axis(relevant, np.argsort(-scores[judged])[:, :10], axis=1)
+    return np.mean(hits @ discounts / discounts.cumsum()[relevant.sum(axis=1).clip(max=10) - 1])
+
+
 @pytest.mark.real_data
 @pytest.mark.parametrize(
     ("name", "file", "separator", "floor"),
     [("ml-100k", "u.data", "\t", 0.335), ("ml-1m", "ratings.dat", "::", 0.315)],
 )
 def test_it_beats_ease_on_every_tenth_line(real_data, name, file, separator, floor):
-    lines = (real_data / name / file).read_text().splitlines()[::10]
-    test = pd.DataFrame(
-        [line.split(separator)[:3] for line in lines], columns=["user", "item", "rating"]
-    )
-    found = ndcg(real_data / name, test=test)
-    print(name, found)
-    assert found >= floor
+    """EASE chooses its penalty, and whether to learn from likes alone, on another tenth."""
+    lines = (real_data / name / file).read_text().splitlines()
+    rows = np.array([line.split(separator)[:3] for line in lines], int)
+
+    def table(*tenths):
+        users, items, stars = rows[np.isin(np.arange(len(rows)) % 10, tenths)].T
+        ratings = np.zeros(rows[:, :2].max(axis=0) + 1, np.int8)
+        ratings[users, items] = stars
+        return ratings
+
+    inner, validation = table(*range(2, 10)), table(1)
+    grid = product([100, 300, 1000, 3000], [False, True])
+    tuned = max(grid, key=lambda point: ease_ndcg(inner, validation, *point))
+    ease = ease_ndcg(inner + validation, table(0), *tuned)
+    ours = ndcg(real_data / name, test=pd.DataFrame(rows[::10], columns=["user", "item", "rating"]))
+    print(name, "lida", ours, "EASE", ease, tuned)
+    assert 100 < tuned[0] < 3000
+    assert ours > ease
+    assert ours >= floor
 
 
 @pytest.mark.real_data
