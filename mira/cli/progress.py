@@ -8,6 +8,7 @@ from rich import progress as bars
 
 from mira.cli.plugins import plugin_flags
 from mira.cli.terminal import PSEUDO_GENRES, console, say, text
+from mira.core.errors import PluginError
 from mira.experiment.progress import Progress
 from mira.scenario import Scenario, Unit
 
@@ -54,7 +55,8 @@ class ProgressBar(Progress):
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._bar.live.is_started:
             self._bar.stop()
-        if kind and self._folder:
+        # A plug-in at fault has to be edited, and then its run cannot go on.
+        if kind and self._folder and not issubclass(kind, PluginError):
             command = shlex.join(
                 ["mira", "run", "--out", str(self._folder), "--resume", *plugin_flags()]
             )

@@ -42,7 +42,7 @@ def check(
 
     from mira.cli.progress import describe_worlds
     from mira.experiment import memory
-    from mira.experiment.survey import survey
+    from mira.experiment.preflight import preflight
     from mira.real_world import RealWorlds
     from mira.report.wording import serving
 
@@ -50,7 +50,7 @@ def check(
         real_worlds = RealWorlds()
         need, limit = memory.needed(loaded, real_worlds), memory.available()
         # The scenario may be meant for a larger machine, so this is no error here.
-        worlds = survey(loaded, real_worlds) if need <= limit else []
+        worlds = preflight(loaded, real_worlds) if need <= limit else []
     setup, differences = loaded.first, arm_differences(loaded)
     counts = {"cells": len(loaded.cells), "arms": len(loaded.arms), "replicates": setup.replicates}
     served = {arm: serving(loaded.setups[0, arm].recommender) for arm in loaded.arms}

@@ -50,6 +50,7 @@ def trace(
 
 
 def noting_status(run: "Run") -> "Run":
+    run.note_damage()
     if run.status != "complete":
         say(f"{run.folder} is not complete: its status is '{run.status}'.")
     return run

@@ -1,8 +1,10 @@
 """Writing files so that none is ever half there, and no text turns into a formula."""
 
 import csv
+import hashlib
 import os
 import re
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -12,8 +14,7 @@ from typing import TextIO
 
 from mira.core.errors import MiraError
 
-PARTIAL = ".*.partial"
-"""The pattern of the files that `atomic` leaves behind if its process is killed."""
+_PARTIAL = re.compile(r"\.(.+)\.[0-9a-f]+\.partial")
 _ROWS_PER_WRITE = 10_000
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -21,7 +22,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A hidden file to write, which takes the name `path` only if all goes well."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # A name that nobody can foresee, so that no link can be waiting under it.
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(6)}.partial")
     try:
         yield partial
         # Otherwise a power cut could leave the name on a file whose content never reached the disk.
@@ -32,9 +34,19 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def unfinished_name(path: Path) -> str:
+    """Return the name that `path` was to take, if `atomic` left it behind when killed, or ""."""
+    return match[1] if (match := _PARTIAL.fullmatch(path.name)) else ""
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def save_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(text, encoding="utf-8", newline="\n")
 
 
 def require_new(path: Path) -> None:

@@ -77,6 +77,9 @@ def load_plugin(path: Path | str) -> ModuleType:
         if plugin.module not in LOADED:
             unload(old for old in LOADED.values() if old.path == plugin.path)
             _execute(plugin, file)
+        elif not Path(LOADED[plugin.module].path or "").exists():
+            LOADED[plugin.module] = plugin  # The file has moved since it was loaded.
+            _search_beside(file)
     return sys.modules[plugin.module]
 
 
@@ -162,11 +165,15 @@ def _execute(plugin: Plugin, file: Path) -> None:
     """The bytes that were hashed are the bytes that run, whatever becomes of the file."""
     module = sys.modules[plugin.module] = ModuleType(plugin.module)
     module.__file__ = str(file)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # Last, so that the files beside it shadow nothing.
+    _search_beside(file)
     with _blaming(plugin):
         exec(compile(plugin.source, file, "exec", dont_inherit=True), vars(module))
     LOADED[plugin.module] = plugin
+
+
+def _search_beside(file: Path) -> None:
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # Last, so that the files beside it shadow nothing.
 
 
 @contextmanager

@@ -17,8 +17,9 @@ from typing import Any
 from mira.core.errors import MiraError, missing_extra
 from mira.core.files import atomic
 from mira.experiment.checkpoints import Checkpoint
-from mira.experiment.parcel import Parcel, unpack
+from mira.experiment.payload import Payload, unpack
 from mira.experiment.progress import Progress
+from mira.experiment.records import Record
 from mira.experiment.work import Failure, Outcome, Work
 from mira.scenario import Unit
 
@@ -55,10 +56,12 @@ def run_on_cluster(
 ) -> Iterator[tuple[Unit, Outcome]]:
     from distributed import KilledWorker
 
-    # As a task, unlike scattered data, the parcel outlives the workers that hold it.
-    parcel = client.submit(_kept, Parcel.of(work, with_files=True), pure=False)
+    # As a task, unlike scattered data, the payload outlives the workers that hold it.
+    payload = client.submit(_kept, Payload.of(work, with_files=True), pure=False)
     waiting, threads, counted = deque(units), -1, 0.0
     busy: dict[Any, Unit] = {}
+    store = work.store(folder)
+    checkpoints: dict[Unit, Checkpoint] = {}
     news = threading.Event()
     while waiting or busy:
         if threads < 0 or time.monotonic() > counted + 1:
@@ -66,10 +69,9 @@ def run_on_cluster(
             if before and not threads:
                 progress.note("Waiting for Dask workers.")
         while waiting and len(busy) < _TASKS_PER_THREAD * max(threads, 1):
-            checkpoint = work.checkpoint(folder, unit := waiting.popleft())
-            checkpoint.rewind()
-            state = _read([checkpoint.state] if checkpoint.state else [])
-            future = client.submit(_advance, parcel, _Task(unit, state), pure=False)
+            if (unit := waiting.popleft()) not in checkpoints:
+                checkpoints[unit] = store.checkpoint(unit)
+            future = client.submit(_advance, payload, _Task(unit, checkpoints[unit]), pure=False)
             future.add_done_callback(lambda _: news.set())
             busy[future] = unit
         news.wait(1)
@@ -79,39 +81,58 @@ def run_on_cluster(
             if future.cancelled():
                 raise ConnectionError("The Dask scheduler has gone, or has cancelled the work.")
             try:
-                outcome, files = future.result()
+                outcome, record, files = future.result()
             except (KilledWorker, OSError) as error:
-                outcome, files = Failure(f"{type(error).__name__}: {error}"), {}
-            checkpoint = work.checkpoint(folder, unit)
-            _write(files, checkpoint.folder)
+                outcome = Failure(f"{type(error).__name__}: {error}")
+            checkpoint = checkpoints[unit]
+            if not isinstance(outcome, Failure):
+                checkpoint.rewind()
+                _write(files, checkpoint.folder)
+                checkpoint.record = record
             if outcome is False:
+                checkpoint.commit()
                 progress.reached(unit, checkpoint.step)
                 waiting.appendleft(unit)
                 continue
             if outcome is True:
-                work.publish(folder, unit)
+                store.publish(unit, checkpoint)
+            del checkpoints[unit]
             yield unit, outcome
 
 
 class _Task:
-    """Dask would look for tasks inside a bare tuple or dict."""
+    """A unit, its record and its state. Dask would look for tasks inside a bare tuple or dict."""
 
-    def __init__(self, unit: Unit, state: Files) -> None:
-        self.unit, self.state = unit, state
-
-
-def _kept(parcel: Parcel) -> Parcel:
-    return parcel
+    def __init__(self, unit: Unit, checkpoint: Checkpoint) -> None:
+        self.unit, self.record = unit, checkpoint.record
+        self.state = _read([checkpoint.state] if checkpoint.state else [])
 
 
-def _advance(parcel: Parcel, task: _Task) -> tuple[Outcome, Files]:
+def _kept(payload: Payload) -> Payload:
+    return payload
+
+
+def _advance(payload: Payload, task: _Task) -> tuple[Outcome, Record, Files]:
+    """The unit's whole record afterwards, and those of its files that are new."""
     from distributed import get_worker
 
-    with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
+    worker = get_worker()
+    running = worker.state.tasks[worker.get_current_task()]
+
+    def stepped(_: int) -> None:
+        # Dask cannot stop a task, but marks it once its run has ended.
+        if running.state == "cancelled":
+            raise MiraError("The run has stopped.")
+
+    with tempfile.TemporaryDirectory(dir=worker.local_directory) as scratch:
         _write(task.state, folder := Path(scratch))
-        outcome = unpack(parcel).advance(Checkpoint(folder), task.unit, lambda _: False, once=True)
-        new = [path for path in folder.iterdir() if path.name not in task.state]
-        return outcome, {} if isinstance(outcome, Failure) else _read(new)
+        checkpoint = Checkpoint(folder, dict(task.record))
+        outcome = unpack(payload).advance(checkpoint, task.unit, stepped, once=True)
+        if isinstance(outcome, Failure):
+            return outcome, {}, {}
+        record = checkpoint.record
+        new = [folder / name for name, entry in record.items() if task.record.get(name) != entry]
+        return outcome, record, _read(new)
 
 
 def _read(paths: list[Path]) -> Files:
@@ -119,7 +140,6 @@ def _read(paths: list[Path]) -> Files:
 
 
 def _write(files: Files, folder: Path) -> None:
-    """The state comes last, as in any checkpoint."""
-    for name in sorted(files, key=lambda name: name.endswith(".npz")):
+    for name in files:
         with atomic(folder / Path(name).name) as partial:
             partial.write_bytes(files[name])

@@ -1,24 +1,28 @@
-"""The run folder: where each file goes, who may write, and the manifest that gives its state."""
+"""The run folder: where each file goes, which files are ours, and who may write."""
 
-import json
+import errno
+import logging
+import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from tempfile import TemporaryFile
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from mira.core.errors import MiraError
-from mira.core.files import PARTIAL, save_text
+from mira.core.files import unfinished_name
 from mira.scenario import Scenario, Unit
 
-FORMAT = 1
-REPORT = "report.html"
-Status = Literal["running", "interrupted", "failed", "complete"]
-Manifest = dict[str, Any]
-_LOCK = ".lock"
+MANIFEST, PROVENANCE, SCENARIO = "manifest.json", "provenance.json", "scenario.toml"
+METRICS, SUMMARY, FIDELITY, REPORT = "metrics.parquet", "summary.csv", "fidelity.csv", "report.html"
+RECORDS, CHECKPOINTS = "records", "checkpoints"
+TOP_FILES = MANIFEST, PROVENANCE, SCENARIO, METRICS, SUMMARY, FIDELITY, REPORT
+_LOCK, _SOFT_LOCK = ".lock", ".writing"
+_NO_FLOCK = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL
 
 
 def default_folder(scenario: Scenario) -> Path:
@@ -26,31 +30,60 @@ def default_folder(scenario: Scenario) -> Path:
     return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
 
 
-def unit_file(folder: Path, kind: str, scenario: Scenario, unit: Unit) -> Path:
-    """Arms go by number, since a name may hold anything."""
-    arm = list(scenario.arms).index(unit.arm)
-    return folder / kind / f"cell{unit.cell:04}-arm{arm:03}-replicate{unit.replicate:04}.parquet"
+def own_folder(folder: Path, *names: str) -> Path:
+    """Return the path of a folder inside the run `folder`, which need not exist yet.
+
+    A run may come from somebody else, so a link on the way is refused: it could lead anywhere.
+    """
+    for name in names:
+        _require_plain(folder := folder / name, is_folder=True)
+    return folder
 
 
-def unit_files(folder: Path, kind: str) -> list[Path]:
-    """One table's finished files, by cell, arm and replicate."""
-    files = (folder / kind).glob("cell*.parquet")
-    return sorted(files, key=lambda file: [int(number) for number in re.findall(r"\d+", file.name)])
+def own_file(folder: Path, *names: str) -> Path:
+    """Return the path of a file inside the run `folder`, checked as by `own_folder`."""
+    _require_plain(path := own_folder(folder, *names[:-1]) / names[-1], is_folder=False)
+    return path
+
+
+def _require_plain(path: Path, is_folder: bool) -> None:
+    if path.is_symlink():
+        raise MiraError(
+            f"{path} is a link, and MIRA follows none inside a run folder. Remove the link, or "
+            "put a copy of its target in its place."
+        )
+    if path.exists() and not (path.is_dir() if is_folder else path.is_file()):
+        kind = "folder" if is_folder else "file"
+        raise MiraError(f"{path} is in the place of a {kind} of this run. Move it away.")
+
+
+def unit_name(arms: list[str], unit: Unit) -> str:
+    """Return the stem of a unit's files. Arms go by number, since a name may hold anything."""
+    return f"cell{unit.cell:04}-arm{arms.index(unit.arm):03}-replicate{unit.replicate:04}"
+
+
+def unit_file(folder: Path, table: str, scenario: Scenario, unit: Unit) -> Path:
+    """Return the path of one unit's rows of a table."""
+    return own_file(folder, table, f"{unit_name(list(scenario.arms), unit)}.parquet")
 
 
 def holds_run(folder: Path) -> bool:
-    return (folder / "manifest.json").exists()
+    """Whether the folder has a manifest, or the copy from which a lost one is rebuilt."""
+    return any(os.path.lexists(folder / name) for name in (MANIFEST, PROVENANCE))
 
 
 def require_free(folder: Path) -> None:
-    """What a run killed before its manifest leaves behind does not count."""
+    """Refuse a folder with anything in it, but for what a run killed at its start leaves."""
     if holds_run(folder):
         raise MiraError(
             f"{folder} already holds a run. Choose another --out, or go on with it by --resume."
         )
     if folder.exists() and (
         not folder.is_dir()
-        or any(path.name != _LOCK and not path.match(PARTIAL) for path in folder.iterdir())
+        or any(
+            path.name not in (_LOCK, _SOFT_LOCK) and unfinished_name(path) not in TOP_FILES
+            for path in folder.iterdir()
+        )
     ):
         raise MiraError(f"{folder} exists and is not an empty folder. Choose another --out.")
 
@@ -59,33 +92,32 @@ def require_free(folder: Path) -> None:
 def writing(folder: Path) -> Iterator[None]:
     """Be the folder's only writer. The system frees the lock however this process ends."""
     folder.mkdir(parents=True, exist_ok=True)
+    lock: BaseFileLock
+    if _has_flock(folder):
+        lock, advice = FileLock(own_file(folder, _LOCK)), ""
+    else:
+        marker = own_file(folder, _SOFT_LOCK)
+        lock, advice = SoftFileLock(marker), f" If that process has ended, delete {marker}."
+        message = "The disk of %s cannot lock files (flock), so %s marks the folder as in use."
+        logging.getLogger("mira").info(message, folder, _SOFT_LOCK)
     try:
-        held = FileLock(folder / _LOCK).acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
-        raise MiraError(f"Another process is writing to {folder}.") from None
+        raise MiraError(f"Another process is writing to {folder}.{advice}") from None
     with held:
         yield
 
 
-def read_manifest(folder: Path) -> Manifest:
-    path = folder / "manifest.json"
-    if not path.is_file():
-        problem = (
-            "has no manifest.json, so it is not a run" if folder.exists() else "does not exist"
-        )
-        raise MiraError(f"{folder} {problem}.")
-    damaged = MiraError(f"{path} is damaged, or is not the manifest of a run.")
-    try:
-        manifest: Manifest = json.loads(path.read_bytes())
-        is_newer = manifest["format"] > FORMAT
-    except (ValueError, KeyError, TypeError):
-        raise damaged from None
-    if is_newer:
-        raise MiraError(f"{folder} has format {manifest['format']}, which needs a newer MIRA.")
-    if not manifest.keys() >= {"status", "versions", "worlds", "files", "design", "scenario"}:
-        raise damaged
-    return manifest
+def _has_flock(folder: Path) -> bool:
+    """Lustre and NFS may be mounted without it, which filelock can take for a second writer."""
+    if sys.platform != "win32":
+        import fcntl
 
-
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    save_text(folder / "manifest.json", json.dumps(manifest, indent=2) + "\n")
+        with TemporaryFile(dir=folder) as probe:
+            try:
+                fcntl.flock(probe.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:
+                if error.errno in _NO_FLOCK:
+                    return False
+                raise
+    return True

@@ -1,8 +1,10 @@
 """How much memory a scenario needs, and how much there is."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from itertools import product
+from pathlib import Path, PurePosixPath
 
 import psutil
 
@@ -26,7 +28,13 @@ _PER_TIE = 200
 _PER_SOURCE_RATING = 50
 _FOR_CODELETS = 0.25 * GB
 
-_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_SLURM_UNIT = 2**20
+_SLURM_COUNTS = {
+    "SLURM_MEM_PER_NODE": (),
+    "SLURM_MEM_PER_CPU": ("SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK"),
+    "SLURM_MEM_PER_GPU": ("SLURM_GPUS_ON_NODE",),
+}
+"""Each limit, and the variables that may say how many times the job has it."""
 
 
 def needed(scenario: Scenario, real_worlds: RealWorlds) -> float:
@@ -39,12 +47,38 @@ def needed(scenario: Scenario, real_worlds: RealWorlds) -> float:
 
 
 def available() -> float:
-    """What this process has or could get, within its container's limit."""
-    limits = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return float(min(limits))
+    """The bytes that this process has or could get, within its container's or job's limit."""
+    free = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    return float(min([free, *cgroup_limits(Path("/")), *slurm_limits(os.environ)]))
+
+
+def cgroup_limits(root: Path) -> Iterator[int]:
+    """Yield the limits, in bytes, of this process's control groups and of all above them.
+
+    `root` is the folder that holds proc/ and sys/. A batch system limits a job's group, and runs
+    the process in one beneath it. A container shows its own group as the top.
+    """
+    lines = ["0::/", "0:memory:/"]
+    with suppress(OSError):
+        lines += (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, path in (line.split(":", 2) for line in lines):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        names = ["memory.limit_in_bytes"] if controllers else ["memory.max", "memory.high"]
+        group = PurePosixPath(path.lstrip("/"))
+        for level, name in product([group, *group.parents], names):
+            with suppress(OSError, ValueError):  # No such file, or "max".
+                yield int((root / "sys/fs/cgroup" / controllers / level / name).read_text())
+
+
+def slurm_limits(environment: Mapping[str, str]) -> Iterator[int]:
+    """Yield the bytes that Slurm's variables grant on this node, where 0 means all of them."""
+    numbers = {
+        k: int(v) for k, v in environment.items() if k.startswith("SLURM_") and v.isdecimal()
+    }
+    for name, counts in _SLURM_COUNTS.items():
+        if numbers.get(name):
+            yield numbers[name] * _SLURM_UNIT * next(filter(None, map(numbers.get, counts)), 1)
 
 
 def processes_that_fit(need: float, limit: float, where: str = "is available") -> int:

@@ -14,11 +14,11 @@ from pathlib import Path
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from mira.experiment import lifeline
+from mira.experiment import watchdog
 from mira.experiment.compiling import announce_compiling, on_compiling
-from mira.experiment.parcel import Parcel, unpack
+from mira.experiment.payload import Payload, unpack
 from mira.experiment.progress import Progress
-from mira.experiment.work import Failure, Outcome, Work
+from mira.experiment.work import Failure, Outcome
 from mira.scenario import Unit
 
 _MOST_DEATHS = 3
@@ -32,7 +32,7 @@ class _Worker:
         self.news, self._far_end = Pipe()
         limits = {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_POOLS}
         self.executor = ProcessPoolExecutor(
-            1, initializer=lifeline.hold, initargs=(self._far_end,), env=limits
+            1, initializer=watchdog.watch, initargs=(self._far_end,), env=limits
         )
 
     def close(self) -> None:
@@ -42,17 +42,17 @@ class _Worker:
 
 
 def run_in_processes(
-    work: Work, folder: Path, units: list[Unit], progress: Progress, count: int
+    payload: Payload, folder: Path, units: list[Unit], progress: Progress, count: int, threads: int
 ) -> Iterator[tuple[Unit, Outcome]]:
     """A unit whose process dies goes on from its checkpoint in a new one."""
-    parcel, waiting = Parcel.of(work, with_files=False), deque(units)
+    waiting = deque(units)
     workers: list[_Worker] = []
     busy: dict[Future[Outcome], tuple[_Worker, Unit]] = {}
     deaths: Counter[Unit] = Counter()
 
     def employ(worker: _Worker, unit: Unit) -> None:
         try:
-            future = worker.executor.submit(_complete, parcel, folder.resolve(), unit)
+            future = worker.executor.submit(_complete, payload, folder.resolve(), unit)
         except BrokenProcessPool as error:
             (future := Future()).set_exception(error)
         busy[future] = worker, unit
@@ -66,7 +66,7 @@ def run_in_processes(
             warnings.filterwarnings("ignore", "A worker stopped while")
             while waiting or busy:
                 while waiting and len(workers) < count:
-                    workers.append(_Worker(work.threads or 1))
+                    workers.append(_Worker(threads))
                     employ(workers[-1], waiting.popleft())
                 done, _ = wait(busy, _NEWS_SECONDS, FIRST_COMPLETED)
                 for worker, unit in busy.values():
@@ -74,6 +74,8 @@ def run_in_processes(
                 for future in done:
                     worker, unit = busy.pop(future)
                     died = isinstance(future.exception(), BrokenProcessPool)
+                    if (error := future.exception()) and not died:
+                        raise error
                     if waiting and not died:
                         employ(worker, waiting.popleft())
                     else:
@@ -101,15 +103,14 @@ def _pass_on(worker: _Worker, unit: Unit, progress: Progress) -> None:
             progress.reached(unit, news)
 
 
-def _complete(parcel: Parcel, folder: Path, unit: Unit) -> Outcome:
+def _complete(payload: Payload, folder: Path, unit: Unit) -> Outcome:
     told = time.monotonic()
 
-    def stepped(step: int) -> bool:
+    def stepped(step: int) -> None:
         nonlocal told
         if time.monotonic() > told + _NEWS_SECONDS:
             told = time.monotonic()
-            lifeline.tell(step)
-        return False
+            watchdog.tell(step)
 
-    with on_compiling(lambda: lifeline.tell(_COMPILING)):
-        return unpack(parcel).complete(folder, unit, stepped)
+    with on_compiling(lambda: watchdog.tell(_COMPILING)):
+        return unpack(payload).complete(folder, unit, stepped)

@@ -13,13 +13,13 @@ import pyarrow as pa
 from mira.core.arrays import NOTHING, Array
 from mira.core.message import Labels
 from mira.experiment import portraits
+from mira.experiment.checkpoints import WHERE
 from mira.scenario import Setup
 from mira.simulation import Simulation
 from mira.tracing import TRACED_ENTRIES, Tracer
 
 Columns = dict[str, pa.Array | Array]
 """Arrays of one length, each of the same type at every step."""
-WHERE = {"cell": pa.int32(), "arm": pa.string(), "replicate": pa.int32(), "step": pa.int32()}
 
 
 class Recorder:

@@ -1,6 +1,7 @@
 """Running a unit again, to listen to it after the fact. Keyed randomness makes it the same run."""
 
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.parquet as pq
 
 from mira.core.errors import MiraError
 from mira.core.message import Listener
+from mira.experiment.isolation import isolated
 from mira.experiment.recording import latest_interactions
 from mira.scenario import Scenario, Unit
 from mira.simulation import Simulation
@@ -24,8 +26,10 @@ def replay(
 
     Every step up to the last of them must give the interactions in the file `stored`.
     """
-    simulation = Simulation(scenario, **unit._asdict())
-    try:
+    with (
+        isolated(scenario.setups[unit.cell, unit.arm], unit.replicate),
+        closing(Simulation(scenario, **unit._asdict())) as simulation,
+    ):
         listener, data = make(simulation), simulation.data
         ids = pa.array(data.user_ids), pa.array(data.catalogue.ids)
         with pq.ParquetFile(stored) as file:
@@ -42,9 +46,7 @@ def replay(
                 if not then.equals(again) or unread["step"][:1].to_pylist() == [step]:
                     raise MiraError(
                         f"The replay does not match the stored interactions at step {step}, so it "
-                        "cannot tell what happened. The data, the scenario, the kind of CPU or a "
-                        "version in manifest.json has changed."
+                        "cannot tell what happened. The data, the scenario, the kind of CPU or "
+                        "some code that manifest.json lists has changed."
                     )
         return listener
-    finally:
-        simulation.close()

@@ -1,7 +1,9 @@
 """Reading a run folder."""
 
+import logging
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,14 +14,16 @@ import pyarrow.parquet as pq
 
 from mira.core.errors import MiraError, suggest
 from mira.core.files import require_new, save_text
-from mira.core.loader import naming_missing
 from mira.core.message import Content
 from mira.experiment import traces
-from mira.experiment.folder import REPORT, read_manifest, unit_files
+from mira.experiment.folder import FIDELITY, METRICS, REPORT, SUMMARY, own_file, own_folder
+from mira.experiment.manifest import read_manifest, scenario_fault, stored_scenario
+from mira.experiment.records import DamagedFileError, mending_advice
 from mira.experiment.summary import headlines, summarise
+from mira.experiment.units import UnitStore, due_units
 from mira.report.export import Charts
 from mira.report.view import RunView
-from mira.scenario import Scenario, load_scenario
+from mira.scenario import Scenario, Unit
 from mira.tracing import Trace
 
 
@@ -28,10 +32,14 @@ class IncompleteRunWarning(UserWarning):
 
 
 class Run:
-    """A run folder, whose tables are read when first used. They hold the units that finished."""
+    """A run folder, whose tables are read when first used. They hold the units that finished.
+
+    Each file is checked against its record as it is read, and a damaged one raises a MiraError.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.manifest = folder, read_manifest(folder)
+        self._store = UnitStore.of(folder, self.manifest)
 
     def __repr__(self) -> str:
         return f"<Run {self.folder} ({self.status})>"
@@ -43,12 +51,12 @@ class Run:
     @property
     def finished(self) -> int:
         """The number of units that have finished."""
-        return len(unit_files(self.folder, "metrics"))
+        return len(self._finished_units())
 
     @cached_property
     def scenario(self) -> Scenario:
-        with naming_missing(self.manifest.get("plugins", ())):
-            return load_scenario(self.folder / "scenario.toml")
+        """The scenario that was run, with the files that it names where they are today."""
+        return stored_scenario(self.folder, self.manifest)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -93,7 +101,7 @@ class Run:
 
     def read(self, table: str, **where: Any) -> pd.DataFrame:
         """Some rows of a table that may be large: `read("slates", arm="mf", step=[1, 2])`."""
-        files, parts = self._files(table), []
+        files, parts = self._files(table, where), []
         if not files:
             asked = f'Set record = ["{table}"] to keep it.'
             why = asked if self.status == "complete" else f"Its status is '{self.status}'."
@@ -106,7 +114,13 @@ class Run:
         return frame
 
     def has(self, table: str) -> bool:
-        return bool(self._files(table))
+        """Whether a table is there. Its whole folder may have been left out, to save space."""
+        if table not in self._store.tables or not self.finished:
+            return False
+        if table != "metrics" and not (place := own_folder(self.folder, table)).exists():
+            logging.getLogger("mira").warning("%s is missing. %s", place, self._advice())
+            return False
+        return True
 
     def batches(self, table: str) -> Iterator[pa.RecordBatch]:
         """A table's rows, a few at a time."""
@@ -165,27 +179,73 @@ class Run:
 
         if path is not None:
             require_new(Path(path))
-        target = Path(path or self.folder / REPORT)
+        target = Path(path or own_file(self.folder, REPORT))
         save_text(target, page(RunView(self, ids)))
         return target
 
-    def _files(self, table: str) -> list[Path]:
-        joined = self.folder / f"{table}.parquet"
-        is_current = self.status == "complete" and joined.exists()
-        return [joined] if is_current else unit_files(self.folder, table)
+    def unit_file(self, table: str, unit: Unit) -> Path:
+        """Return the file of one unit's rows of a table, once it has passed its check."""
+        if self.status != "complete" and not self._store.has_finished(unit):
+            raise MiraError(
+                f"Arm '{unit.arm}', replicate {unit.replicate} of this run did not finish."
+            )
+        try:
+            return self._store.file(unit, table)
+        except DamagedFileError as error:
+            raise DamagedFileError(error.fault, self._advice()) from None
+
+    def note_damage(self) -> None:
+        """Warn of damaged files that no frame needs, since people open them by other means."""
+        faults = [scenario_fault(self.folder, self.manifest)]
+        for name in METRICS, SUMMARY, FIDELITY:
+            try:
+                if entry := self.manifest.get("outputs", {}).get(name):
+                    self._store.checked(own_file(self.folder, name), entry)
+            except DamagedFileError as error:
+                faults.append(error.fault)
+        for fault in filter(None, faults):
+            logging.getLogger("mira").warning("%s %s", fault, self._advice())
+
+    def _advice(self) -> str:
+        if self.manifest["format"] == 1:
+            return "Put back a copy, or delete it and resume the run with MIRA 0.1.0."
+        return mending_advice(self.folder)
+
+    def _finished_units(self) -> list[Unit]:
+        due = due_units(self.manifest)
+        return due if self.status == "complete" else list(filter(self._store.has_finished, due))
+
+    def _files(self, table: str, where: dict[str, Any] | None = None) -> list[Path]:
+        """The checked files of a table, without those of units that `where` rules out."""
+        if table == "metrics" and self.status == "complete":
+            entry = self.manifest.get("outputs", {}).get(METRICS)
+            with suppress(DamagedFileError):  # The units' own files hold the same rows.
+                return [self._store.checked(own_file(self.folder, METRICS), entry)]
+        units = chosen = self._finished_units() if table in self._store.tables else []
+        for key, wanted in (where or {}).items():
+            if key in Unit._fields:
+                values = set(map(str, _listed(wanted)) if key == "arm" else _listed(wanted))
+                chosen = [unit for unit in chosen if getattr(unit, key) in values]
+        # Even an empty selection needs a file, for its columns.
+        return [self.unit_file(table, unit) for unit in chosen or units[:1]]
+
+
+def _listed(wanted: Any) -> list[Any]:
+    return list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
 
 
 def _filter(schema: pa.Schema, column: str, wanted: Any) -> tuple[str, str, list[Any]]:
     if column not in schema.names:
         raise MiraError(f"Unknown column '{column}'. {suggest(column, schema.names)}")
-    values = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+    values = _listed(wanted)
     is_text = schema.field(column).type == pa.string()
     return column, "in", [str(value) for value in values] if is_text else values
 
 
 def open_run(folder: Path | str) -> Run:
-    """Open a run folder, with a warning if it is not complete."""
+    """Open a run folder, with a warning if it is not complete or a file is damaged."""
     run = Run(Path(folder))
+    run.note_damage()
     if run.status != "complete":
         message = f"{folder} is not complete: its status is '{run.status}'."
         warnings.warn(message, IncompleteRunWarning, stacklevel=2)

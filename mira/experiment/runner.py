@@ -1,7 +1,6 @@
 """Running every unit of a scenario into a run folder, or those that it still lacks."""
 
 import logging
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -11,22 +10,24 @@ from typing import Any
 import joblib
 
 from mira.core.errors import MiraError
-from mira.core.files import PARTIAL, save_text
 from mira.core.kernels import MOST_THREADS, using_threads
-from mira.core.loader import naming_missing
 from mira.core.overrides import Overrides
 from mira.experiment import cluster
 from mira.experiment import folder as layout
 from mira.experiment import memory as budget
 from mira.experiment.checkpoints import save_parquet
+from mira.experiment.manifest import Manifest, Status, write_manifest
+from mira.experiment.payload import Payload
 from mira.experiment.progress import Progress
-from mira.experiment.provenance import new_manifest, require_same
+from mira.experiment.provenance import new_manifest
+from mira.experiment.records import entry_of
 from mira.experiment.results import Run
-from mira.experiment.solo import run_here
+from mira.experiment.resuming import prepare, scenario_to_run
+from mira.experiment.serial import estimated_seconds, run_serially, workers_pay
 from mira.experiment.summary import save_frame
 from mira.experiment.work import Failure, Outcome, Work
 from mira.real_world import RealWorlds
-from mira.scenario import ScenarioSource, Unit, load_scenario, scenario_text
+from mira.scenario import ScenarioSource, Unit
 
 MOST_WORKERS = 1024
 
@@ -64,22 +65,17 @@ def run(
 ) -> Run:
     """Run a scenario into the folder `out`, by default a new one under runs/.
 
-    `resume` computes only what `out` lacks, by default of the scenario that it holds. `workers` is
-    the number of local processes, by default as many as pay; `threads` is shared among them.
+    `resume` computes only what `out` lacks or has lost, by default of its own scenario. `workers`
+    is the number of local processes, by default as many as pay; `threads` is shared among them.
     `scheduler` is the address of a Dask cluster to use instead. `memory` is in GB, and
     `checkpoint_every` in seconds. None of these changes a result. `report` writes report.html.
     """
     _check_options(out, resume, workers, scheduler, memory, checkpoint_every)
     progress = progress or Progress()
-    held: layout.Manifest = {}
-    if out is not None and resume and layout.holds_run(Path(out)):
-        kept, held = Path(out, "scenario.toml"), layout.read_manifest(Path(out))
-        if scenario is None:
-            scenario = kept if kept.exists() else held["scenario"]
-    with naming_missing(held.get("plugins", ())):
-        scenario = load_scenario(scenario, overrides)
+    resumed = Path(out) if out is not None and resume and layout.holds_run(Path(out)) else None
+    scenario = scenario_to_run(scenario, overrides, resumed)
     folder = layout.default_folder(scenario) if out is None else Path(out)
-    if not (resume and layout.holds_run(folder)):
+    if not resumed:
         layout.require_free(folder)
     work = Work(scenario, RealWorlds(), threads, checkpoint_every)
     with ExitStack() as stack:
@@ -88,18 +84,15 @@ def run(
         most = _most_workers(work, workers, memory, client)
         manifest = new_manifest(scenario, work.real_worlds)
         stack.enter_context(layout.writing(folder))
-        _prepare(folder, work, manifest, resume)
-        left = {
-            unit: work.checkpoint(folder, unit).step
-            for unit in scenario.units
-            if not all(path.exists() for path in work.files(folder, unit).values())
-        }
+        left = prepare(folder, scenario.units, manifest, resume)
+        if manifest["fidelity"]:
+            save_frame(Run(folder).fidelity, folder / layout.FIDELITY)
         progress.started(scenario, folder, manifest["worlds"], left)
         if client:
             work = replace(work, threads=threads or 1)
             outcomes = cluster.run_on_cluster(work, folder, list(left), progress, client)
         else:
-            outcomes = _run_locally(work, folder, left, progress, most, at_once=bool(workers))
+            outcomes = _run_locally(work, folder, left, progress, most, is_chosen=bool(workers))
         result = _collect(outcomes, work, folder, manifest, progress)
         if report:
             _report(result)
@@ -147,40 +140,30 @@ def _cores(work: Work) -> int:
     return work.threads or min(int(joblib.cpu_count()), MOST_THREADS)
 
 
-def _prepare(folder: Path, work: Work, manifest: layout.Manifest, resume: bool) -> None:
-    """The manifest comes first: once it is there, the folder can be resumed."""
-    if resume and layout.holds_run(folder):
-        require_same(folder, layout.read_manifest(folder), manifest)
-    else:
-        layout.require_free(folder)
-    for partial in list(folder.rglob(PARTIAL)):
-        partial.unlink()
-    (folder / layout.REPORT).unlink(missing_ok=True)
-    layout.write_manifest(folder, manifest)
-    save_text(folder / "scenario.toml", scenario_text(work.scenario))
-    if manifest["fidelity"]:
-        save_frame(Run(folder).fidelity, folder / "fidelity.csv")
-    (folder / "checkpoints").mkdir(exist_ok=True)
-
-
 def _run_locally(
-    work: Work, folder: Path, left: dict[Unit, int], progress: Progress, most: int, at_once: bool
+    work: Work, folder: Path, left: dict[Unit, int], progress: Progress, most: int, is_chosen: bool
 ) -> Iterator[tuple[Unit, Outcome]]:
-    units = dict(left)
-    if not at_once or min(most, len(units)) < 2:
-        for unit, outcome in run_here(work, folder, left, progress, most):
-            del units[unit]
-            yield unit, outcome
-    if count := min(most, len(units)):
-        from mira.experiment.processes import run_in_processes
+    """Use `most` processes if the user chose them or if they pay, and otherwise this one."""
+    count, payload = min(most, len(left)), None
+    threads = max(1, _cores(work) // max(count, 1))
+    if count > 1 and (is_chosen or workers_pay(estimated_seconds(work, left), count)):
+        try:
+            payload = Payload.of(replace(work, threads=threads), with_files=False)
+        except MiraError:
+            if is_chosen:
+                raise
+            count = 1
+    if payload is None:
+        yield from run_serially(work, folder, list(left), progress, max(count, 1))
+        return
+    from mira.experiment.processes import run_in_processes
 
-        shared = replace(work, threads=max(1, _cores(work) // count))
-        progress.note(f"Running in {count} processes.")
-        yield from run_in_processes(shared, folder, list(units), progress, count)
+    progress.note(f"Running in {count} processes.")
+    yield from run_in_processes(payload, folder, list(left), progress, count, threads)
 
 
 def _collect(
-    outcomes: Any, work: Work, folder: Path, manifest: layout.Manifest, progress: Progress
+    outcomes: Any, work: Work, folder: Path, manifest: Manifest, progress: Progress
 ) -> Run:
     scenario, failures = work.scenario, manifest["failures"]
     try:
@@ -197,7 +180,7 @@ def _collect(
         status = "failed" if isinstance(error, Exception) else "interrupted"
         # On a full disk even this may fail. The folder then stays "running", and resumes as well.
         with suppress(OSError):
-            layout.write_manifest(folder, manifest | {"status": status})
+            write_manifest(folder, manifest | {"status": status})
         raise
 
 
@@ -210,15 +193,15 @@ def _report(result: Run) -> None:
         logging.getLogger("mira").warning(message, error, result.folder)
 
 
-def _conclude(work: Work, folder: Path, manifest: layout.Manifest, status: layout.Status) -> Run:
+def _conclude(work: Work, folder: Path, manifest: Manifest, status: Status) -> Run:
     """Write what is made from all units together. The status comes last."""
     result = Run(folder)
     result.scenario = work.scenario
-    save_parquet(folder / "metrics.parquet", result.batches("metrics"))
-    save_frame(result.summary, folder / "summary.csv")
-    if status == "complete":
-        shutil.rmtree(folder / "checkpoints")
-        (folder / "checkpoints").mkdir()
-    result.manifest = manifest | {"status": status}
-    layout.write_manifest(folder, result.manifest)
+    outputs = {layout.METRICS: save_parquet(folder / layout.METRICS, result.batches("metrics"))}
+    save_frame(result.summary, folder / layout.SUMMARY)
+    outputs[layout.SUMMARY] = entry_of(folder / layout.SUMMARY, len(result.summary))
+    if manifest["fidelity"]:
+        outputs[layout.FIDELITY] = entry_of(folder / layout.FIDELITY, len(manifest["fidelity"]))
+    result.manifest = manifest | {"status": status, "outputs": outputs}
+    write_manifest(folder, result.manifest)
     return result

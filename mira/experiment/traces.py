@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow.parquet as pq
 
 from mira.core.errors import MiraError
 from mira.core.message import Content, Labels, Listener
-from mira.experiment.folder import unit_file
+from mira.experiment.inputs import require_inputs
+from mira.experiment.manifest import require_present_format
 from mira.modules.explanation import Explainer
 from mira.scenario import Unit
 from mira.tracing import TRACED_ENTRIES, Stopwatch, Trace, Tracer
@@ -26,7 +26,7 @@ def trace(
 ) -> Trace:
     unit, steps = run.scenario.unit(cell, arm, replicate), _just(run, step)
     wanted = [("step", "=", step), ("user", "=", str(user))]
-    stored = pq.read_table(_finished(run, "trace", unit), filters=wanted)
+    stored = pq.read_table(run.unit_file("trace", unit), filters=wanted, partitioning=None)
     if len(stored) and not full:
         rows = stored.drop_columns([*unit._fields, "step"]).to_pylist()
         return Trace(row | {"content": json.loads(row["content"])} for row in rows)
@@ -69,19 +69,14 @@ def _just(run: "Run", step: int) -> range:
     return range(step, step + 1)
 
 
-def _finished(run: "Run", kind: str, unit: Unit) -> Path:
-    path = unit_file(run.folder, kind, run.scenario, unit)
-    if not path.exists():
-        raise MiraError(f"Arm '{unit.arm}', replicate {unit.replicate} of this run did not finish.")
-    return path
-
-
 def _replay(
     run: "Run", unit: Unit, steps: range, make: Callable[["Simulation"], Listener]
 ) -> Listener:
     from mira.experiment.replay import replay
 
-    return replay(run.scenario, unit, _finished(run, "interactions", unit), steps, make)
+    require_present_format(run.folder, run.manifest, "replay")
+    require_inputs(run.folder, run.manifest, run.scenario)
+    return replay(run.scenario, unit, run.unit_file("interactions", unit), steps, make)
 
 
 def _labels(simulation: "Simulation", full: bool) -> Labels:

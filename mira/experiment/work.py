@@ -1,7 +1,6 @@
 """Running one unit from its checkpoint. Every process and worker does it this way."""
 
 import errno
-import shutil
 import time
 import traceback
 from collections.abc import Callable
@@ -9,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from mira.core.errors import MiraError
+from mira.core.errors import MiraError, PluginError
 from mira.core.kernels import using_threads
 from mira.experiment.checkpoints import Checkpoint
-from mira.experiment.folder import unit_file
-from mira.experiment.provenance import is_restorable
+from mira.experiment.isolation import isolated
 from mira.experiment.recording import Recorder, tables_of
+from mira.experiment.units import UnitStore
 from mira.real_world import RealWorlds
 from mira.scenario import Scenario, Unit
 from mira.simulation import Simulation
@@ -43,37 +42,34 @@ class Work:
     threads: int | None = None
     checkpoint_every: float | None = None
 
-    def files(self, folder: Path, unit: Unit) -> dict[str, Path]:
-        tables = tables_of(self.scenario.first)
-        return {table: unit_file(folder, table, self.scenario, unit) for table in tables}
+    def store(self, folder: Path) -> UnitStore:
+        return UnitStore(folder, self.scenario.arms, tables_of(self.scenario.first))
 
-    def checkpoint(self, folder: Path, unit: Unit) -> Checkpoint:
-        return Checkpoint(unit_file(folder, "checkpoints", self.scenario, unit).with_suffix(""))
-
-    def complete(self, folder: Path, unit: Unit, stepped: Callable[[int], bool]) -> Outcome:
+    def complete(self, folder: Path, unit: Unit, stepped: Callable[[int], object]) -> Outcome:
         """Run a unit into the run folder."""
-        outcome = self.advance(self.checkpoint(folder, unit), unit, stepped)
+        store = self.store(folder)
+        outcome = self.advance(checkpoint := store.checkpoint(unit), unit, stepped)
         if outcome is True:
-            self.publish(folder, unit)
+            store.publish(unit, checkpoint)
         return outcome
 
-    def publish(self, folder: Path, unit: Unit) -> None:
-        checkpoint = self.checkpoint(folder, unit)
-        for table, path in self.files(folder, unit).items():
-            path.parent.mkdir(exist_ok=True)
-            checkpoint.publish(table, path)
-        shutil.rmtree(checkpoint.folder)
-
     def advance(
-        self, checkpoint: Checkpoint, unit: Unit, stepped: Callable[[int], bool], once: bool = False
+        self,
+        checkpoint: Checkpoint,
+        unit: Unit,
+        stepped: Callable[[int], object],
+        once: bool = False,
     ) -> Outcome:
-        """Step to the end, until `stepped(step)` is true or, if `once`, to the next checkpoint.
+        """Step to the end or, if `once`, to the next checkpoint. `stepped` hears of each step.
 
-        Only Ctrl-C and a full disk are raised, since they concern the other units too.
+        Only Ctrl-C, a full disk and a PluginError are raised, since they stop the other units too.
         """
+        setup = self.scenario.setups[unit.cell, unit.arm]
         try:
-            with using_threads(self.threads):
-                return self._advance(checkpoint, unit, stepped, once)
+            with using_threads(self.threads), isolated(setup, unit.replicate) as is_restorable:
+                return self._advance(checkpoint, unit, stepped, once, is_restorable)
+        except PluginError:
+            raise
         except Exception as error:
             if isinstance(error, OSError) and error.errno in _DISK_FULL:
                 raise
@@ -84,34 +80,47 @@ class Work:
             return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
 
     def _advance(
-        self, checkpoint: Checkpoint, unit: Unit, stepped: Callable[[int], bool], once: bool
+        self,
+        checkpoint: Checkpoint,
+        unit: Unit,
+        stepped: Callable[[int], object],
+        once: bool,
+        is_restorable: Callable[[], bool],
     ) -> bool:
         began = time.monotonic()
         checkpoint.rewind()
-        simulation = Simulation(self.scenario, **unit._asdict(), real_worlds=self.real_worlds)
+        simulation = self._start(checkpoint, unit)
         try:
-            if state := checkpoint.state:
-                simulation.restore(state)
-            recorder, restorable = Recorder(simulation), is_restorable(simulation.setup)
+            recorder, may_save = Recorder(simulation), True
             if not simulation.now:
                 checkpoint.add(0, recorder.rows())
             due = self._next_checkpoint(began if once else time.monotonic())
             while simulation.running:
                 simulation.step()
                 checkpoint.add(simulation.now, recorder.rows())
-                pause = stepped(simulation.now)
-                if not simulation.running:
-                    break
-                if restorable and (pause or time.monotonic() >= due):
-                    began = time.monotonic()
+                stepped(simulation.now)
+                is_due = may_save and simulation.running and (began := time.monotonic()) >= due
+                if is_due and (may_save := is_restorable()):
                     checkpoint.save(simulation)
-                    due, pause = self._next_checkpoint(began), pause or once
-                if pause:
-                    return False
+                    if once:
+                        return False
+                    due = self._next_checkpoint(began)
             checkpoint.spill(simulation.now)
             return True
         finally:
             simulation.close()
+
+    def _start(self, checkpoint: Checkpoint, unit: Unit) -> Simulation:
+        """The simulation at its checkpoint, or at step 0 if it will not take that state."""
+        simulation = Simulation(self.scenario, **unit._asdict(), real_worlds=self.real_worlds)
+        try:
+            if state := checkpoint.state:
+                simulation.restore(state)
+        except MiraError:
+            simulation.close()
+            checkpoint.clear()
+            return self._start(checkpoint, unit)
+        return simulation
 
     def _next_checkpoint(self, overhead_began: float) -> float:
         now = time.monotonic()

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 import mira
@@ -8,6 +10,12 @@ from tests.experiment.runs import SMALL
 @pytest.fixture(scope="session")
 def undisturbed(tmp_path_factory):
     return mira.run(SMALL, tmp_path_factory.mktemp("undisturbed"), workers=1, report=False)
+
+
+@pytest.fixture
+def finished(undisturbed, tmp_path):
+    """A copy of that run's folder."""
+    return shutil.copytree(undisturbed.folder, tmp_path / "run")
 
 
 @pytest.fixture(autouse=True)

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tomli_w
 
 import mira
@@ -91,6 +92,13 @@ class Watcher(Progress):
 
 def interrupt():
     raise KeyboardInterrupt
+
+
+def stop_at(step, scenario, folder, **options):
+    """Interrupt a run at its `step`th step, of which the one before is in a checkpoint."""
+    options |= {"workers": 1, "checkpoint_every": 0, "progress": Watcher(step, interrupt)}
+    with pytest.raises(KeyboardInterrupt):
+        mira.run(scenario, folder, **options)
 
 
 def wait_for(condition, seconds=120):

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 import mira
+from mira.core.errors import PluginError
+from mira.modules.backends.baselines import Popular
 from tests.experiment.runs import ROOT, SMALL, Watcher, differing, ratings_file, wait_for
 
 
@@ -73,3 +75,27 @@ def test_a_cluster_that_loses_a_worker_and_sees_no_input_gives_the_same_files(tm
     mira.run(scenario, tmp_path / "far", scheduler=address, checkpoint_every=0, progress=watcher)
     assert workers[0].wait(10) != 0
     assert differing(tmp_path / "local", tmp_path / "far") == []
+
+
+@pytest.mark.slow
+def test_a_plug_in_that_breaks_its_contract_frees_the_cluster(tmp_path, dask, backends):
+    @backends.register("broken")
+    class Broken(Popular):
+        def learn(self, ratings):
+            raise PluginError("broken gave NaN.")
+
+    dask("scheduler", "--port", "0", "--scheduler-file", (card := tmp_path / "scheduler.json"))
+    wait_for(lambda: card.exists() and card.read_text().endswith("}"))
+    address = json.loads(card.read_text())["address"]
+    dask("worker", address, "--nthreads", "2", "--no-nanny")
+    arms = {"mf": {}, "broken": {"recommender.backend": "broken"}}
+    endless = SMALL | {"arms": arms, "steps": 1_000_000, "replicates": 1}
+    with pytest.raises(PluginError, match="broken gave NaN"):
+        mira.run(endless, tmp_path / "run", scheduler=address, checkpoint_every=1000)
+    from distributed import Client
+
+    with Client(address, set_as_default=False) as client:
+        wait_for(
+            lambda: not any(client.run(lambda dask_worker: len(dask_worker.active_keys)).values()),
+            30,
+        )

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import mira
-from mira.experiment import solo
+from mira.experiment import serial
 from mira.experiment.runner import FailedRunError
 from mira.modules.backends.baselines import Popular
 from tests.experiment.runs import ROOT, SMALL, Watcher, differing, scenario_file
@@ -27,17 +27,14 @@ def workers():
     ],
 )
 def test_workers_start_only_for_enough_work_to_share(seconds_per_step, steps_left, count, pays):
-    assert solo.workers_pay(seconds_per_step, steps_left, count) is pays
+    assert serial.workers_pay([seconds_per_step * steps for steps in steps_left], count) is pays
 
 
-def test_a_run_handed_to_two_workers_midway_gives_the_same_files(
-    undisturbed, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(solo, "_LEAST_SAMPLE", 0)
-    monkeypatch.setattr(solo, "_LEAST_SAVING", 0)
+def test_a_large_run_starts_in_workers_and_gives_the_same_files(undisturbed, tmp_path, monkeypatch):
+    monkeypatch.setattr(serial, "_DIRECT", (10, 0))
+    monkeypatch.setattr("mira.experiment.work.Work.complete", None)  # No unit may run here.
     mira.run(SMALL, tmp_path, threads=2, progress=(watcher := Watcher()))
     assert watcher.notes == ["Running in 2 processes."]
-    assert [step for _, step in watcher.steps[:3]] == [1, 2, 3]
     assert differing(undisturbed.folder, tmp_path) == []
     assert workers() == []
 
@@ -98,4 +95,4 @@ def test_an_unguarded_script_with_its_own_back_end_runs_under_spawn(undisturbed,
         [sys.executable, "script.py"], cwd=tmp_path, env=env, capture_output=True, text=True
     )
     assert (done.stdout, done.stderr, done.returncode) == ("once\ncompiling\n", "", 0)
-    assert differing(undisturbed.folder, tmp_path / "run") == []
+    assert differing(undisturbed.folder, tmp_path / "run") == ["manifest.json", "provenance.json"]

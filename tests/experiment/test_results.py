@@ -1,10 +1,4 @@
-"""Reading runs. The folder `stored` is format 1 as it was written, and must stay readable.
-
-Regenerate it only with a new format:
-
-    rm -r tests/experiment/stored
-    mira run tests/experiment/stored.toml --out tests/experiment/stored
-"""
+"""Reading runs. The folder `stored` is format 1 as it was written, and must stay readable."""
 
 import json
 import shutil
@@ -15,14 +9,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import mira
-from mira.experiment.folder import FORMAT, unit_files
 
 STORED = Path(__file__).with_name("stored")
 
 
 def test_the_stored_run_opens_as_frames():
     run = mira.open_run(STORED)
-    assert run.manifest["format"] == FORMAT
+    assert run.manifest["format"] == 1
     pd.testing.assert_frame_equal(run.summary, pd.read_csv(STORED / "summary.csv"))
     assert (len(run.slates), len(run.users)) == (4 * 2 * 4 * 2, 4 * 3 * 4)
     assert len(run.interactions) == run.slates["taken"].sum() > 0
@@ -34,7 +27,7 @@ def test_the_stored_run_opens_as_frames():
 
 @pytest.mark.parametrize("table", ["metrics", "interactions", "trace", "slates", "users"])
 def test_new_runs_keep_every_stored_column_and_its_type(undisturbed, table):
-    old, new = (pq.read_schema(unit_files(at, table)[0]) for at in (STORED, undisturbed.folder))
+    old, new = (pq.read_schema(min((at / table).iterdir())) for at in (STORED, undisturbed.folder))
     assert set(old) <= set(new)
 
 

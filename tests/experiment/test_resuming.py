@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-import shutil
 
 import pytest
 
@@ -12,17 +11,7 @@ from mira.experiment.results import IncompleteRunWarning
 from mira.modules.backends import BACKENDS
 from mira.modules.backends.baselines import Popular
 from mira.modules.presets import CYCLES
-from tests.experiment.runs import SMALL, Watcher, contents, differing, interrupt, ratings_file
-
-
-def stop_at(step, scenario, folder):
-    with pytest.raises(KeyboardInterrupt):
-        mira.run(scenario, folder, workers=1, checkpoint_every=0, progress=Watcher(step, interrupt))
-
-
-@pytest.fixture
-def finished(undisturbed, tmp_path):
-    return shutil.copytree(undisturbed.folder, tmp_path / "run")
+from tests.experiment.runs import SMALL, Watcher, contents, differing, ratings_file, stop_at
 
 
 def test_an_interrupted_run_says_so_and_goes_on_from_its_checkpoint(undisturbed, tmp_path):
@@ -42,14 +31,6 @@ def test_a_run_with_turnover_and_a_scheduled_switch_resumes_after_the_switch(tmp
     stop_at(5, scenario, tmp_path / "cut")
     mira.run(out=tmp_path / "cut", resume=True)
     assert differing(tmp_path / "whole", tmp_path / "cut") == []
-
-
-def test_a_truncated_checkpoint_is_passed_over(undisturbed, tmp_path):
-    stop_at(4, SMALL, tmp_path)
-    (state,) = tmp_path.rglob("*.npz")
-    state.write_bytes(state.read_bytes()[:500])
-    mira.run(SMALL, tmp_path, resume=True)
-    assert differing(undisturbed.folder, tmp_path) == []
 
 
 def test_a_disk_that_fills_at_any_write_leaves_a_folder_that_resumes(tmp_path, monkeypatch):
@@ -99,6 +80,12 @@ def test_an_edit_to_the_stored_scenario_is_noticed(finished):
     stored.write_text(stored.read_text().replace("seed = 1", "seed = 2"))
     with pytest.raises(mira.MiraError, match="seed was 1 and is now 2"):
         mira.run(out=finished, resume=True)
+
+
+def test_replicates_may_be_raised_in_the_stored_scenario(finished):
+    stored = finished / "scenario.toml"
+    stored.write_text(stored.read_text().replace("replicates = 2", "replicates = 3"))
+    assert mira.run(out=finished, resume=True).finished == 6
 
 
 def test_another_version_of_a_library_is_refused(finished):

@@ -24,7 +24,7 @@ def rows(frame, query):
 def test_the_folder_holds_what_the_format_promises(undisturbed):
     folder = undisturbed.folder
     manifest = json.loads((folder / "manifest.json").read_text())
-    assert (manifest["format"], manifest["status"]) == (1, "complete")
+    assert (manifest["format"], manifest["status"]) == (2, "complete")
     assert "numpy" in manifest["versions"]
     metrics = pd.read_parquet(folder / "metrics.parquet")
     assert list(metrics) == [*WHERE, "group", "metric", "value"]

@@ -7,6 +7,7 @@ import pytest
 
 import mira
 from mira.cli import main
+from mira.experiment.records import entry_of, load_record, save_record
 
 SCENARIO = {
     "steps": 7,
@@ -65,6 +66,8 @@ def test_a_replay_that_does_not_match_the_stored_interactions_says_so(tmp_path, 
         "extra row": stored.loc[sorted([*stored.index, last])],
     }[change]
     pq.write_table(pa.Table.from_pandas(stored, pq.read_schema(path)), path)
+    record = tmp_path / "records" / f"{path.stem}.json"
+    save_record(record, load_record(record) | {"interactions": entry_of(path, len(stored))})
     with pytest.raises(mira.MiraError, match="does not match the stored interactions at step 2"):
         run.explain("1", 3)
 

@@ -1,18 +1,22 @@
 """Looking at a scenario's worlds before anything is run or written."""
 
+import hashlib
+import json
 from typing import Any
 
 import numpy as np
 
+from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.streams import Streams
+from mira.experiment.isolation import isolated
 from mira.learn.detector import FLAGGED, detector_for
 from mira.real_world import RealWorld, RealWorlds
 from mira.scenario import Scenario
 from mira.world import build_world
 
 
-def survey(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:
+def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:
     """Facts about each different world, as the first replicate draws it. Bad data fails here."""
     found: dict[str, dict[str, Any]] = {}
     for (cell, arm), setup in scenario.setups.items():
@@ -21,7 +25,8 @@ def survey(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:
         key = f"{setup.world.model_dump_json()} {groups} {networks} {setup.turnover}"
         if key in found:
             continue
-        world = build_world(setup, Streams(setup.seed), real_worlds)
+        with isolated(setup, replicate=0):
+            world = build_world(setup, Streams(setup.seed), real_worlds)
         whole = world.data if setup.world.is_synthetic else real_worlds(setup.world).data
         if isinstance(setup.trace.users, list):
             try:
@@ -37,6 +42,7 @@ def survey(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:
             "arm": arm,
             "data": str(setup.world.data),
             "sha256": None if setup.world.is_synthetic else whole.digest(),
+            "titles_and_times": None if setup.world.is_synthetic else _details_digest(whole),
             "users": int(np.count_nonzero(present)),
             "items": int(np.count_nonzero(world.people.available)),
             "ratings": len(ratings),
@@ -49,6 +55,13 @@ def survey(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:
         }
         del world, whole, ratings  # The next world is not to be built beside this one.
     return list(found.values())
+
+
+def _details_digest(data: Dataset) -> str:
+    """Of what reaches traces and back ends, though `Dataset.digest` leaves it out."""
+    digest = hashlib.sha256(json.dumps(list(data.catalogue.titles)).encode())
+    digest.update(b"" if data.ratings.times is None else data.ratings.times.tobytes())
+    return digest.hexdigest()
 
 
 def fidelity_rows(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:

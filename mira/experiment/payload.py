@@ -18,17 +18,20 @@ import cloudpickle
 
 from mira.core.errors import MiraError
 from mira.core.loader import LOADED, Plugin, adopt
-from mira.experiment.provenance import library_versions, named_files, used_plugins
+from mira.experiment.inputs import named_files
+from mira.experiment.provenance import dependencies, used_plugins
+from mira.experiment.sources import library_version, source_digest
 from mira.experiment.work import Work
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Payload:
     """The scenario, its fitted data sets, and any parts defined in a script or notebook."""
 
     work: bytes = field(compare=False, repr=False)
     files: list[tuple[str, bytes]] = field(compare=False, repr=False)
     versions: dict[str, str] = field(compare=False)
+    sources: dict[str, str] = field(compare=False)
     plugins: list[Plugin] = field(compare=False)
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
@@ -50,7 +53,8 @@ class Parcel:
         files = [(str(path), path.read_bytes()) for path in paths]
         used = used_plugins(work.scenario)
         plugins = [plugin for plugin in LOADED.values() if plugin.path or plugin in used]
-        return cls(stream.getvalue(), files, library_versions(), plugins)
+        code = dependencies(work.scenario)
+        return cls(stream.getvalue(), files, code.versions, code.sources, plugins)
 
 
 class _Shipped(type(Path())):  # type: ignore[misc]
@@ -63,24 +67,30 @@ class _Shipped(type(Path())):  # type: ignore[misc]
 
 
 @lru_cache(maxsize=1)
-def unpack(parcel: Parcel) -> Work:
+def unpack(payload: Payload) -> Work:
     """Prepare a worker, once per run. Its copies of named files last as long as the work."""
-    for name, version in library_versions().items():
-        if version != (wanted := parcel.versions.get(name, version)):
+    for name, wanted in payload.versions.items():
+        if (version := library_version(name)) not in (None, wanted):
             raise MiraError(f"A worker has {name} {version}, but this run uses {wanted}.")
-    adopt(parcel.plugins)  # Before the pickle asks for their classes.
-    scratch = Path(tempfile.mkdtemp(prefix="mira-")) if parcel.files else Path()
+    adopt(payload.plugins)  # Before the pickle asks for their classes.
+    for name, wanted in payload.sources.items():
+        if source_digest(name) not in (None, wanted):
+            raise MiraError(
+                f"A worker has other source for {name} than this run. Give every machine the same "
+                "files, and start Python and any Dask workers again after an edit."
+            )
+    scratch = Path(tempfile.mkdtemp(prefix="mira-")) if payload.files else Path()
 
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, number: str) -> Path:
-            name, content = parcel.files[int(number)]
+            name, content = payload.files[int(number)]
             path = _Shipped(name)
             path.local = scratch / number
             if not path.local.exists():
                 path.local.write_bytes(content)
             return path
 
-    work: Work = Unpacker(io.BytesIO(parcel.work)).load()
-    if parcel.files:
+    work: Work = Unpacker(io.BytesIO(payload.work)).load()
+    if payload.files:
         weakref.finalize(work, shutil.rmtree, scratch, ignore_errors=True)
     return work

@@ -1,4 +1,4 @@
-"""A worker process's tie to its parent. It imports nothing heavy, so that it holds at once."""
+"""A worker's watch on its parent. It imports nothing heavy, so that it starts at once."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 _parent: Connection
 
 
-def hold(parent: Connection) -> None:
+def watch(parent: Connection) -> None:
     """Leave Ctrl-C to the parent, and end when it does: an orphan must not go on writing."""
     global _parent
     _parent = parent

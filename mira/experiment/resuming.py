@@ -1,0 +1,101 @@
+"""Making a folder ready for a run: a new one, or one to go on with and to mend."""
+
+import logging
+from pathlib import Path
+
+from mira.core.errors import MiraError
+from mira.core.files import unfinished_name
+from mira.core.loader import naming_missing
+from mira.core.overrides import Overrides
+from mira.experiment import folder as layout
+from mira.experiment.inputs import require_inputs
+from mira.experiment.manifest import (
+    Manifest,
+    recover_manifest,
+    require_present_format,
+    scenario_fault,
+    stored_scenario,
+    write_manifest,
+    write_scenario,
+)
+from mira.experiment.provenance import require_same
+from mira.experiment.units import UnitStore
+from mira.scenario import Scenario, ScenarioSource, Unit, load_scenario
+from mira.scenario.toml import read_tables
+
+
+def scenario_to_run(
+    source: ScenarioSource, overrides: Overrides | None, resumed: Path | None
+) -> Scenario:
+    """Load `source`, by default the scenario of the run in the folder `resumed`.
+
+    A run's scenario.toml is checked against its manifest, and its files are found if they moved.
+    """
+    home = _run_of(source) if source is not None else resumed
+    held = recover_manifest(resumed) if resumed else {}
+    if resumed:
+        require_present_format(resumed, held, "resume")
+    if home is None:
+        with naming_missing(held.get("plugins", ())):
+            return load_scenario(source, overrides)
+    is_resumed = resumed is not None and home.samefile(resumed)
+    manifest = held if is_resumed else recover_manifest(home)
+    if fault := scenario_fault(home, manifest):
+        if not is_resumed:
+            raise MiraError(
+                f"{fault} `--resume` on its run mends it. If you mean to run it as it is, give it "
+                "another name."
+            )
+        logging.getLogger("mira").warning("%s Using the scenario in the manifest.", fault)
+    tables = None if fault else read_tables(home / layout.SCENARIO)
+    scenario = stored_scenario(home, manifest, tables, overrides)
+    require_inputs(home, manifest, scenario)
+    return scenario
+
+
+def _run_of(source: ScenarioSource) -> Path | None:
+    """The run folder whose scenario.toml `source` is, if any."""
+    if not isinstance(source, Path | str) or Path(source).name != layout.SCENARIO:
+        return None
+    folder = Path(source).parent
+    # A user's own project may well have a manifest.json of some other kind.
+    has_tables = any((folder / name).is_dir() for name in (layout.CHECKPOINTS, "interactions"))
+    return folder if has_tables and layout.holds_run(folder) else None
+
+
+def prepare(folder: Path, units: list[Unit], manifest: Manifest, resume: bool) -> dict[Unit, int]:
+    """Write the manifest, and drop whatever is damaged or half-written.
+
+    Returns the `units` left to compute, each with the step that it goes on from. Nothing is changed
+    until the whole folder has been checked.
+    """
+    if resume and layout.holds_run(folder):
+        require_same(folder, recover_manifest(folder), manifest)
+    else:
+        layout.require_free(folder)
+    store = UnitStore.of(folder, manifest)
+    top = {name: layout.own_file(folder, name) for name in layout.TOP_FILES}
+    stale = [path for path in folder.iterdir() if unfinished_name(path) in top]
+    stale += [*store.leftovers(), top[layout.REPORT]]
+    checkpoints, left = {unit: store.checkpoint(unit) for unit in units}, {}
+    for unit, checkpoint in checkpoints.items():
+        stale += checkpoint.strays()
+        if not store.has_finished(unit):
+            left[unit] = checkpoint.step
+        elif fault := store.fault(unit):
+            logging.getLogger("mira").warning("%s Its unit is computed again.", fault)
+            left[unit] = checkpoint.step
+
+    # In this order, a folder can be resumed wherever its process is killed.
+    write_manifest(folder, manifest, layout.PROVENANCE)
+    write_scenario(folder, manifest)
+    write_manifest(folder, manifest)
+    for path in stale:
+        path.unlink(missing_ok=True)
+    for unit, checkpoint in checkpoints.items():
+        if unit in left:
+            store.discard(unit)
+        else:
+            checkpoint.remove()
+    (folder / layout.CHECKPOINTS).mkdir(exist_ok=True)
+    return left
