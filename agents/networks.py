@@ -8,9 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from mira.agents.checks import BehaviourChecks
-from mira.agents.edge_lists import read_edges
 from mira.agents.ties import tie
-from mira.core.arrays import NOTHING, Floats, Ints
+from mira.core.arrays import Array, Floats, Ints
 from mira.core.errors import MiraError
 from mira.core.registry import Registry
 from mira.core.settings import Settings
@@ -32,6 +31,8 @@ class Crowd(NamedTuple):
     cohorts: Ints
     find: Callable[[list[str]], Ints]
     """The rows of ids: NOTHING for a user outside the sample, and an error for an unknown one."""
+    read_ties: Callable[[Path], tuple[Ints, Array]]
+    """The ties of a file between users of this crowd: (ties, 2) rows, and their weights."""
 
 
 class Network(Protocol):
@@ -125,20 +126,14 @@ class Blocks(Generated):
 
 @NETWORKS.register("file")
 class EdgeList(Settings):
-    """Your own ties: a text file with two user ids on each line, and perhaps a weight."""
+    """Your own ties: a table with two user ids in each row, and perhaps a weight."""
 
     path: Path | None = None
-    """The file. Ties to users outside the sample are left out."""
+    """The file. Ties to unknown users, and to those outside the sample, are left out."""
 
     def connect(self, crowd: Crowd, luck: Stream) -> "csr_array":
         assert self.path is not None
-        try:
-            ids, weights = read_edges(self.path)
-            pairs = crowd.find(ids).reshape(-1, 2)
-        except (OSError, UnicodeError, MiraError) as error:
-            raise MiraError(f"Cannot use the ties in {self.path}: {error}") from None
-        known = (pairs != NOTHING).all(axis=1)
-        return tie(pairs[known], weights[known], len(crowd.tastes))
+        return tie(*crowd.read_ties(self.path), len(crowd.tastes))
 
 
 def _check_size(n_users: int, degree: int) -> None:

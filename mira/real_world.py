@@ -1,5 +1,6 @@
 """People made from real ratings."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -72,12 +73,19 @@ class RealWorlds:
     def __init__(self) -> None:
         self._read: dict[str, Dataset] = {}
         self._fitted: dict[str, RealWorld] = {}
+        self._said: set[str] = set()
 
     def __call__(self, settings: WorldSettings) -> RealWorld:
         key = settings.model_dump_json(exclude={"users", "history"})
         if key not in self._fitted:
             self._fitted[key] = calibrate(self._data(settings), settings.traits, Streams())
         return self._fitted[key]
+
+    def say_once(self, level: int, notice: str) -> None:
+        """Log a notice about an input file, unless an earlier world of this run has done so."""
+        if notice not in self._said:
+            self._said.add(notice)
+            logging.getLogger("mira").log(level, notice)
 
     def check(self, scenario: Scenario) -> None:
         """Refuse, before anything is fitted, an arm whose back end does not suit its data."""

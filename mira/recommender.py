@@ -23,7 +23,7 @@ from mira.tracing import TRACED_ENTRIES, Stopwatch, Trace, Tracer
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mira.data.own_ratings import Source
+    from mira.data.new_user_ratings import Source
 
 Choice = str | Mapping[str, Any]
 """A component's name, or a table with `name` and its settings."""

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mira.agents.edge_lists import read_members
 from mira.agents.habits import Habits
 from mira.agents.membership import deal
 from mira.agents.networks import Crowd, Network
 from mira.agents.organic import browse
 from mira.agents.population import Population
 from mira.agents.turnover import Timetable
-from mira.core.arrays import NOTHING, Floats, Ints
+from mira.core.arrays import Floats, Ints
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
@@ -22,7 +21,7 @@ from mira.core.registry import Component
 from mira.core.scale import FIVE_STARS
 from mira.core.streams import Streams
 from mira.data.synthetic import numbered, synthetic_world
-from mira.learn.clones import original_id
+from mira.data.user_finder import UserFinder
 from mira.modules.backends import require_suitable
 from mira.real_world import RealWorld, RealWorlds, Sample, draw_sample
 from mira.scenario import Setup, WorldSettings
@@ -49,23 +48,24 @@ class World:
 def build_world(setup: Setup, streams: Streams, real_worlds: RealWorlds) -> World:
     if setup.world.is_synthetic:
         data, people = _invent(setup, streams)
-        find, phi = _finder(data, data), np.zeros(len(people), np.float32)
+        whole, phi = data, np.zeros(len(people), np.float32)
     else:
         real = real_worlds(setup.world)
         for phase in setup.phases.values():
             require_suitable(phase.recommender.backend, real.data.ratings.scale)
         data, people, phi = _sample(setup, streams, real)
-        find = _finder(data, real.data)
-    cohorts = _join_cohorts(setup, people, find, phi, streams)
+        whole = real.data
+    finder = UserFinder(data.user_index, whole, whole is not data, real_worlds.say_once)
+    cohorts = _join_cohorts(setup, people, finder, phi, streams)
     if setup.world.is_synthetic:
         data = replace(data, ratings=_first_ratings(setup, people, cohorts, streams))
     numbers = np.empty(len(people), np.int32)
     for number, members in enumerate(cohorts.values()):
         numbers[members] = number
-    crowd = Crowd(people.start.users, numbers, find)
+    crowd = Crowd(people.start.users, numbers, finder.find, finder.ties)
     named = dict.fromkeys(phase.society.network for phase in setup.phases.values())
     networks = {network: network.build().connect(crowd, streams("network")) for network in named}
-    return World(data, people, find, cohorts, networks)
+    return World(data, people, finder.find, cohorts, networks)
 
 
 def _invent(setup: Setup, streams: Streams) -> tuple[Dataset, Population]:
@@ -149,23 +149,12 @@ def _after(founders: int, arrivals: Ints) -> Ints:
     return np.concatenate([np.zeros(founders, np.int32), arrivals])
 
 
-def _finder(sample: Dataset, whole: Dataset) -> Finder:
-    """An id may name a user, or a clone, whom this sample leaves out."""
-
-    def find(ids: list[str]) -> Ints:
-        outside = (u for u in ids if u not in sample.user_index and u not in whole.user_index)
-        whole.find_users(outside if whole is sample else map(original_id, outside))
-        return np.array([sample.user_index.get(user, NOTHING) for user in ids], np.int32)
-
-    return find
-
-
 def _join_cohorts(
-    setup: Setup, people: Population, find: Finder, phi: Floats, streams: Streams
+    setup: Setup, people: Population, finder: UserFinder, phi: Floats, streams: Streams
 ) -> dict[str, Ints]:
     """Newcomers are dealt by themselves, so that they change nothing about the founders."""
     listed = {
-        name: _listed_members(cohort.members, find)
+        name: finder.members(cohort.members)
         for name, cohort in setup.cohorts.items()
         if isinstance(cohort.members, Path)
     }
@@ -181,11 +170,3 @@ def _join_cohorts(
     for name, members in cohorts.items():
         people.extremity[members] = setup.cohorts[name].style.build().extremity
     return cohorts
-
-
-def _listed_members(path: Path, find: Finder) -> Ints:
-    """The users in a file of one id per line, and NOTHING for those outside the sample."""
-    try:
-        return find(read_members(path))
-    except MiraError as error:
-        raise MiraError(f"Cannot use the members in {path}: {error}") from None

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mira.core.errors import MiraError
+from mira.real_world import RealWorlds
 from mira.simulation import Simulation
 from tests.agents.small import EVENTFUL, advance, measured, seen, small
 
@@ -47,7 +48,7 @@ def test_a_file_names_a_cohorts_members(real, tmp_path):
     listed = Simulation(real | cohorts).agents.select(lambda user: user.cohort == "listed")
     assert set(listed.get("id")) == {"007", "NA"}
     members.write_text("nobody")
-    with pytest.raises(MiraError, match=r"members\.txt: Unknown user 'nobody'"):
+    with pytest.raises(MiraError, match=r"members\.txt lists none of the users.*'nobody'"):
         Simulation(real | cohorts)
 
 
@@ -69,8 +70,29 @@ def test_a_file_of_members_may_name_clones_inside_or_outside_the_sample(real, tm
     listed = Simulation(scenario).agents.select(lambda user: user.cohort == "a")
     assert set(listed.get("id")) == {"007~1", "NA"}
     members.write_text("nobody~1")
-    with pytest.raises(MiraError, match="Unknown user 'nobody'"):
+    with pytest.raises(MiraError, match=r"lists none of the users.*'nobody~1'"):
         Simulation(scenario)
+
+
+def test_unknown_people_are_left_out_and_counted_once_for_all_replicates(real, tmp_path, caplog):
+    with (tmp_path / "ratings.csv").open("a") as stream:
+        stream.write("\ndropped,rare film,2")
+    (members := tmp_path / "members.txt").write_text("007\nnobody\ndropped\n")
+    (ties := tmp_path / "ties.txt").write_text("007 7\n7 nobody\ndropped 7\n")
+    scenario = real | {
+        "world.items": 40,
+        "replicates": 2,
+        "cohorts": {"a": {"members": str(members)}, "b": {}},
+        "society.network": {"name": "file", "path": str(ties)},
+    }
+    worlds = RealWorlds()
+    for replicate in range(2):
+        simulation = Simulation(scenario, replicate=replicate, real_worlds=worlds)
+        assert list(map(sorted, simulation.graph().edges)) == [["007", "7"]]
+        assert simulation.agents.select(lambda user: user.cohort == "a").get("id") == ["007"]
+    first, second = (record.message for record in caplog.records if record.levelname == "WARNING")
+    assert "left out 2 of 3 members" in first
+    assert "left out 2 of 3 ties" in second
 
 
 @pytest.mark.parametrize("users", [20, "all"])

@@ -19,19 +19,28 @@ def describe(
     catalogue: options.Catalogue = None,
     columns: options.Columns = None,
     scale: options.Scale = None,
+    missing: options.Missing = None,
+    events: options.Events = None,
     encoding: options.Encoding = None,
     sets: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
     """Show what is in a data set, and how its files were understood."""
     from mira import data
+    from mira.data.read import read_dataset
 
     reading, rest = options.offline_settings(
-        sets, catalogue=catalogue, columns=columns, scale=scale, encoding=encoding
+        sets,
+        catalogue=catalogue,
+        columns=columns,
+        scale=scale,
+        missing=missing,
+        events=events,
+        encoding=encoding,
     )
     if rest:
         raise MiraError(f"{next(iter(rest))}: has no effect on how data is read.")
-    facts = data.describe(data.read_ratings(path, **reading))
+    facts = data.describe(read_dataset(path, data.Reading.parse(reading)))
     if as_json:
         print_json(facts)
         return

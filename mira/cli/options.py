@@ -19,6 +19,10 @@ Data = Annotated[str, Option(help="A file, folder or zip of ratings, or a name s
 Catalogue = Annotated[Path | None, Option(help="A file of items' titles and genres.")]
 Columns = Annotated[str | None, Option(help="Which is which, as user=A,item=B,rating=C or none.")]
 Scale = Annotated[str | None, Option(help="The rating scale, as LOW,HIGH or LOW,HIGH,STEP.")]
+Missing = Annotated[str | None, Option(help="Rating codes that mean not rated, as 0 or 0,NA.")]
+Events = Annotated[
+    str | None, Option(help="What each kind of event means, as click=taken,impression=shown.")
+]
 Encoding = Annotated[
     str | None, Option(help="The files' text encoding; --set catalogue_encoding=E for the items'.")
 ]

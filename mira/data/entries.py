@@ -1,23 +1,32 @@
 """The rows of a table of ratings, checked cell by cell."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mira.core.arrays import Array, Floats, Ints, Offsets
+from mira.core.arrays import Array, Bools, Floats, Ints, Offsets
 from mira.core.errors import MiraError
 from mira.core.scale import CLICKS, Scale
-from mira.data.cells import natural_order, positions, read_ids, read_values
-from mira.data.headers import Roles
-from mira.data.placing import EXAMPLE, place_columns
-from mira.data.reading import ROLES
+from mira.data.column_inference import EXAMPLE, place_columns
+from mira.data.column_names import RATING_NAMES
+from mira.data.events import event_meanings
+from mira.data.rating_checks import LARGEST_RATING, check_ratings
+from mira.data.reading import ROLES, Reading
 from mira.data.scales import declared_scale, infer_scale
-from mira.data.table import Column, Table
-from mira.data.times import look_like_times, read_times
+from mira.data.tables.cells import natural_order, positions, read_ids, read_values, to_number
+from mira.data.tables.headers import SAMPLE_ROWS, Roles
+from mira.data.tables.reshaping import SPLIT_CELLS
+from mira.data.tables.selection import Selection, select
+from mira.data.tables.table import Column, Table
+from mira.data.tables.times import read_times
 
-_LARGEST_UNNAMED_RATING = 100
-_TOTALS = {"total", "totals", "grand total"}
+_SEVERAL_IDS = re.compile(r"\d+([ ,;|]+\d+)+")
+_NOT_A_RATING = (
+    'Correct the row, set `missing` if it means not rated, as in ["NA"] or [""] for an empty cell, '
+    "or set `columns` if this is the wrong column."
+)
 
 
 @dataclass(frozen=True)
@@ -34,33 +43,72 @@ class Entries:
     reading: dict[str, Any]
 
 
-def read_entries(table: Table, roles: Roles, declared: tuple[float, ...] | None) -> Entries:
-    places = place_columns(table, roles)
-    columns = table.select(places)
+def rating_roles(settings: Reading) -> Roles:
+    """The columns to look for in a table of ratings or clicks."""
+    return Roles(RATING_NAMES, 3, settings.columns or {}, lists=ROLES, choosable=True)
+
+
+def read_entries(table: Table, settings: Reading) -> Entries:
+    """The ratings or clicks in a table, without the rows that `settings` set aside."""
+    roles = rating_roles(settings)
+    places = place_columns(table, roles, settings.events)
+    if "rating" not in places and (settings.scale or settings.missing):
+        idle = "scale" if settings.scale else "missing"
+        raise MiraError(f"{table.name} is read as a click log, on which `{idle}` has no effect.")
+    columns, left_out = _wanted_rows(table.name, select(table, places, roles), settings)
     user_ids, users = _indexed(columns["user"])
     item_ids, items = _indexed(columns["item"])
-    for role, ids, codes in ("user", user_ids, users), ("item", item_ids, items):
-        if ids[codes[-1]].casefold() in _TOTALS and codes[-1] not in codes[:-1]:
-            columns[role].refuse(len(codes) - 1, "looks like a row of totals", "Remove the row.")
+    _check_single_ids(columns["item"])
     times = read_times(columns["timestamp"]) if "timestamp" in columns else None
-    reading = _reading(table, places)
+    reading = _reading(table, places) | {key: count for key, count in left_out.items() if count}
+    if table.header is None and not {"user", "item"} <= set(roles.chosen):
+        reading["first_row"] = {role: columns[role].text(0) for role in ("user", "item")}
     values, scale = np.ones(len(users), np.float32), CLICKS
     if "rating" in columns:
-        given = read_values(columns["rating"], scale_known=declared is not None)
+        column, declared = columns["rating"], settings.scale
+        given = read_values(column, declared is not None, _NOT_A_RATING)
         if table.header is None and "rating" not in roles.chosen:
             _check_assumed_order(columns, None if declared else given, times)
         if declared:
-            values, scale = given, declared_scale(declared, given, columns["rating"])
+            values, scale = given, declared_scale(declared, given, column)
         elif given.min() == given.max():
             reading["every_rating"] = float(given[0])
         else:
-            _check_not_times(columns["rating"], given)
             values, scale = given, infer_scale(given)
-    elif declared:
-        raise MiraError(f"{table.name} is read as a click log, on which `scale` has no effect.")
+            if settings.missing != ():
+                name = table.header[places["rating"]] if table.header else ""
+                check_ratings(column, given, scale, name)
     return Entries(
         user_ids, item_ids, users, items, values.astype(np.float32), times, scale, reading
     )
+
+
+def _wanted_rows(
+    name: str, columns: Selection, settings: Reading
+) -> tuple[Selection, dict[str, int]]:
+    """The rows that are taken and rated, and the number of each other kind."""
+    left_out = {"headers_and_totals": columns.skipped}
+    if "event" in columns and not isinstance(settings.events, str):
+        meanings = event_meanings(columns["event"], settings.events)
+        left_out["only_shown"] = int((meanings == "shown").sum())
+        left_out["ignored_events"] = int((meanings == "ignore").sum())
+        if not (taken := meanings == "taken").any():
+            raise MiraError(f'{name} has no event of a kind that `events` calls "taken".')
+        columns = columns.where(taken)
+    if settings.missing:
+        unrated = _is_missing(columns["rating"], settings.missing)
+        left_out["not_rated"] = int(unrated.sum())
+        if unrated.all():
+            raise MiraError(f"{name} has no ratings but those that `missing` lists.")
+        columns = columns.where(~unrated)
+    return columns, left_out
+
+
+def _is_missing(column: Column, missing: tuple[float | str, ...]) -> Bools:
+    cells, codes = column.distinct
+    listed = {code.casefold() if isinstance(code, str) else code for code in missing}
+    found = [cell.casefold() in listed or to_number(cell) in listed for cell in cells]
+    return np.asarray(np.array(found)[codes])
 
 
 def _reading(table: Table, places: dict[str, int]) -> dict[str, Any]:
@@ -74,28 +122,28 @@ def _reading(table: Table, places: dict[str, int]) -> dict[str, Any]:
     }
 
 
-def _check_not_times(column: Column, values: Array) -> None:
-    if look_like_times([str(value) for value in (values.min(), values.max())]):
-        advice = "Set `columns` with rating=none for a click log, or `scale` if it is a rating."
-        column.refuse(0, "looks like a time", advice)
-
-
 def _indexed(column: Column) -> tuple[list[str], Ints]:
     ids, codes = read_ids(column)
     ordered = natural_order(ids)
     return ordered, positions(ids, ordered)[codes]
 
 
-def _check_assumed_order(
-    columns: dict[str, Column], values: Array | None, times: Offsets | None
-) -> None:
+def _check_single_ids(column: Column) -> None:
+    """Cells such as "10 11 12" hold several ids, while "10 011" may be one with grouped digits."""
+    cells = [column.text(row) for row in range(min(len(column), SAMPLE_ROWS))]
+    lists = {row: cell for row, cell in enumerate(cells) if _SEVERAL_IDS.fullmatch(cell)}
+    ungrouped = [row for row, cell in lists.items() if not re.fullmatch(r"\d{1,3}(.\d{3})+", cell)]
+    if len(ungrouped) > len(cells) / 2:
+        column.refuse(ungrouped[0], "looks like several ids", SPLIT_CELLS)
+
+
+def _check_assumed_order(columns: Selection, values: Array | None, times: Offsets | None) -> None:
     """Without a header, ids or times in the third column would pass for ratings."""
     advice = f"The file has no header, so set `columns`, {EXAMPLE}, or rating=none."
-    if values is not None:
-        plausible = np.abs(values) <= _LARGEST_UNNAMED_RATING
-        columns["rating"].require(plausible, "looks like an id or a time", advice)
+    if values is not None and (large := np.abs(values) > LARGEST_RATING).mean() > 0.5:
+        columns["rating"].require(~large, "looks like an id or a time", advice)
     if times is not None:
         cells = columns["timestamp"]
         numbers = cells.cast("double")
-        if numbers is not None and numbers.max() < _LARGEST_UNNAMED_RATING:
+        if numbers is not None and numbers.max() < LARGEST_RATING:
             cells.refuse(int(numbers.argmax()), "looks like a rating, or its decimals", advice)

@@ -1,6 +1,7 @@
 """Titles and genres from an item file."""
 
 import re
+from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,15 +10,19 @@ import numpy as np
 from mira.core.catalogue import Catalogue
 from mira.core.errors import MiraError
 from mira.core.text import decode
-from mira.data.cells import natural_order, read_ids
-from mira.data.files import File
-from mira.data.formats import open_table
-from mira.data.headers import ITEM_NAMES, Roles, is_number, plain
-from mira.data.limits import check_limit
-from mira.data.table import Column, Table, as_text
-from mira.data.times import look_like_times
+from mira.data.column_names import ITEM_NAMES
+from mira.data.tables.cells import natural_order, read_ids
+from mira.data.tables.files import File
+from mira.data.tables.formats import open_table
+from mira.data.tables.headers import Roles, is_number, plain
+from mira.data.tables.limits import check_limit
+from mira.data.tables.selection import select
+from mira.data.tables.table import Column, Table, as_text
+from mira.data.tables.text import without_fences
+from mira.data.tables.times import look_like_times
 
 _SETTING = "catalogue_encoding"
+_RECBOLE_GENRES = "class:token_seq"
 _FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
 _PREFIX = re.compile(r"^genres?[_ :.-]+", re.IGNORECASE)
 _NO_GENRE = {"", "(no genres listed)", "unknown", "none", "n/a", "na", "nan", "null", "-", "\\n"}
@@ -37,27 +42,33 @@ def read_items(file: File, encoding: str | None, id_name: str | None) -> dict[st
     if file.base == "u.item":
         return _read_ml_100k(file, encoding)
     own_name = [plain(id_name)] if id_name and plain(id_name) else []
-    roles = Roles(ITEM_NAMES | {"item": own_name + ITEM_NAMES["item"]}, least=2)
+    roles = Roles(ITEM_NAMES | {"item": own_name + ITEM_NAMES["item"]}, least=2, ids=("item",))
     table = open_table(file, roles, encoding, _SETTING)
+    if _RECBOLE_GENRES in (table.header or ()):
+        roles = replace(roles, names={**roles.names, "genres": [*ITEM_NAMES["genres"], "class"]})
     places = roles.place(table.name, table.header, table.width)
     flags = {} if "genres" in places else _flag_columns(table, places)
     _check_places(table, places, bool(flags))
-    columns = table.select(places | {f"flag {name}": at for name, at in flags.items()})
+    columns = select(table, places | {f"flag {name}": at for name, at in flags.items()}, roles)
     ids, codes = read_ids(columns["item"])
     titles, genres = (
         columns[role].texts() if role in columns else [""] * len(codes)
         for role in ("title", "genres")
     )
-    # Where bars divide the genres, a comma is part of a name, as in "Mind, Body & Spirit".
-    divider = r"\|" if any("|" in cell for cell in genres) else "[,;]"
+    divider = _divider(
+        table.header[places["genres"]] if table.header and "genres" in places else "", genres
+    )
     if flags:
         marks = zip(*(_read_flags(columns[f"flag {name}"]) for name in flags), strict=True)
         genres = ["\0".join(compress(flags, row)) for row in marks]
         divider = "\0"
     parsed = {cell: _genres(re.split(divider, _unlisted(cell))) for cell in set(genres)}
     items: dict[str, Item] = {}
+    spaced = {name for name in ids if " " in name}
     for row, code in enumerate(codes.tolist()):
         item = Item(titles[row], parsed[genres[row]])
+        if not any(item) and ids[code] in spaced and 2 * len(spaced) < len(ids):
+            continue  # A remark such as "(40 rows)", among ids that have no spaces.
         if items.setdefault(ids[code], item) != item:
             columns["item"].refuse(row, "is listed again with another title or other genres")
     return items
@@ -76,6 +87,16 @@ def build_catalogue(rated: list[str], items: dict[str, Item]) -> Catalogue:
             for genre in item.genres:
                 genres[row, column[genre]] = True
     return Catalogue(ids, titles, names, genres)
+
+
+def _divider(name: str, cells: list[str]) -> str:
+    """A pattern for what divides the genres in the cells of a column of this name."""
+    # Where bars divide the genres, a comma is part of a name, as in "Mind, Body & Spirit".
+    if any("|" in cell for cell in cells):
+        return r"\|"
+    if name.endswith(":token_seq"):  # RecBole has words, or else 'Board Games', 'Toys'.
+        return r"^'|'$|'?, *'?" if any("," in cell for cell in cells) else " "
+    return "[,;]"
 
 
 def _check_places(table: Table, places: dict[str, int], has_flags: bool) -> None:
@@ -129,7 +150,7 @@ def _read_ml_100k(file: File, encoding: str | None) -> dict[str, Item]:
     """Each line is an id, a title, two dates, a link and then a flag for each genre."""
     text, _ = decode(file.name, file.read(), encoding, _SETTING)
     names, items = _ML_100K_FLAGS.split("|"), {}
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(without_fences(text).split("\n"), 1):
         if not line.strip():
             continue
         cells = line.strip().split("|")

@@ -6,8 +6,9 @@ from mira.core.arrays import Floats
 from mira.core.errors import MiraError
 from mira.core.scale import Scale
 from mira.data.entries import Entries
-from mira.data.files import File
-from mira.data.formats import read_sheets
+from mira.data.reading import Reading
+from mira.data.tables.files import File
+from mira.data.tables.formats import read_sheets
 
 _JOKES = 100
 _UNRATED = 99
@@ -18,12 +19,15 @@ def is_jester(file: File) -> bool:
     return file.base.startswith("jester") and file.base.endswith((".xls", ".xlsx"))
 
 
-def read_jester(parts: list[File], declared: tuple[float, ...] | None) -> Entries:
+def read_jester(parts: list[File], settings: Reading) -> Entries:
     """Users are numbered from 1 across the parts, and jokes from 1 to 100."""
     grid = np.concatenate([_read_grid(part) for part in parts])
-    rated = grid != _UNRATED
+    if isinstance(settings.events, dict):
+        raise MiraError(f"{parts[0].name} has no column of events, so `events` has no effect.")
+    codes = [code for code in settings.missing or () if isinstance(code, float)]
+    rated = ~np.isin(grid, np.array([_UNRATED, *codes], np.float32))
     users, items = (index.astype(np.int32) for index in np.nonzero(rated))
-    values, scale = grid[rated], Scale(*declared or _SCALE)
+    values, scale = grid[rated], Scale(*settings.scale or _SCALE)
     if ((values < scale.low) | (values > scale.high)).any():
         raise MiraError(
             f"{parts[0].name}: the ratings run from {values.min():g} to {values.max():g}, outside "

@@ -1,5 +1,6 @@
 """Published data sets, which are downloaded from their owners and only on request."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from mira.core.errors import MiraError, suggest
+from mira.data.tables.files import explaining
 
 
 @dataclass(frozen=True)
@@ -86,23 +88,56 @@ def fetch(name: str, folder: str | os.PathLike[str] | None = None) -> Path:
         try:
             pooch.retrieve(url, f"sha256:{sha256}", archive, target)
         except OSError as error:
-            raise MiraError(
-                f"Cannot download {url} to {target} ({error}). You can put a copy there yourself."
-            ) from None
+            problem = f"Cannot download {url} ({error})."
         except ValueError:
-            raise MiraError(
+            problem = (
                 f"{url} does not have the expected checksum, so it was not kept. "
                 "The download was damaged, or the owner has changed the file."
-            ) from None
+            )
+        else:
+            continue
+        raise MiraError(f"{problem} {_copy_advice(known, target)}")
     return target
 
 
 def fetched(name: str) -> Path:
-    """The folder of a known set, which must have been fetched in full."""
-    folder = _folder(name, None)
-    if not all((folder / archive).is_file() for archive in KNOWN[name].archives):
-        raise MiraError(f"{KNOWN[name].title} is not in {folder}. Run `mira data fetch {name}`.")
+    """The folder of a known set, which must hold an intact copy of each archive."""
+    known, folder = KNOWN[name], _folder(name, None)
+    for archive in _lacking(known, folder):
+        problem = f"{known.title} is not in {folder}."
+        if (folder / archive).is_file():
+            problem = f"{folder / archive} does not have the expected checksum."
+        raise MiraError(f"{problem} Run `mira data fetch {name}`.")
     return folder
+
+
+def _lacking(known: KnownSet, folder: Path) -> list[str]:
+    """The archives of which the folder has no intact copy."""
+
+    def checksum(path: Path) -> str:
+        with explaining(str(path)), path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    return [
+        archive
+        for archive, sha256 in known.archives.items()
+        if not (folder / archive).is_file() or checksum(folder / archive) != sha256
+    ]
+
+
+def _copy_advice(known: KnownSet, folder: Path) -> str:
+    lacking = _lacking(known, folder)
+    wanted = " and ".join(f"{name} (SHA-256 {known.archives[name]})" for name in lacking)
+    wrong = [
+        f"The {name} that is there has another checksum."
+        for name in lacking
+        if (folder / name).is_file()
+    ]
+    advice = (
+        f"To use a copy from elsewhere, put {wanted} in {folder}, still zipped, and run this "
+        "command again: it checks the copy against that hash, and downloads nothing."
+    )
+    return " ".join([advice, *wrong])
 
 
 def _folder(name: str, cache: str | os.PathLike[str] | None) -> Path:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from mira.core.errors import MiraError
-from mira.data.files import File, list_folder, list_zip
-from mira.data.limits import check_limit
+from mira.data.tables.files import File, list_folder, list_zip
+from mira.data.tables.limits import check_limit
 
-_TABLES = r"\.(csv|tsv|txt|dat|data|parquet|pq|xls[xmb]?|ods|zip)"
+_TABLES = r"\.(csv|tsv|txt|dat|data|parquet|pq|xls[xmb]?|ods|zip|jsonl|ndjson|json|inter)"
 _RATINGS = re.compile(rf"u\.data|ratings?{_TABLES}")
 _ML_100K = re.compile(r"u\.data|u[1-5ab]\.(base|test)")
 _ITEMS = re.compile(rf"(movies|items|catalog|catalogue){_TABLES}")
+_RECBOLE = ".inter"
 _JESTER = re.compile(r"jester.*(\d)\.(zip|xls)")
 
 
@@ -25,7 +26,9 @@ class Layout:
     def item_file(self) -> File | None:
         if any(_ML_100K.fullmatch(part.base) for part in self.parts):
             return next((file for file in self.beside if file.base == "u.item"), None)
-        found = [file for file in self.beside if _ITEMS.fullmatch(file.base)]
+        atomic = {f"{part.stem}.item" for part in self.parts if part.base.endswith(_RECBOLE)}
+        found = [file for file in self.beside if file.base in atomic]
+        found = found or _preferred([file for file in self.beside if _ITEMS.fullmatch(file.base)])
         if len(found) > 1:
             raise MiraError(f"Set `catalogue` to the item file to use: {_listed(found)}.")
         return found[0] if found else None
@@ -41,14 +44,15 @@ def find_layout(path: Path) -> Layout:
         return _choose(str(path), list_folder(path), 0)
     file = File.at(path)
     usual = _RATINGS.fullmatch(file.base) or _ML_100K.fullmatch(file.base)
-    return _unpack(file, list_folder(path.parent) if usual else [], 0)
+    beside = list_folder(path.parent) if usual or file.base.endswith(_RECBOLE) else []
+    return _unpack(file, beside, 0)
 
 
 def unzipped(file: File) -> File:
     """The file itself, or the one table inside it if it is a zip."""
     if not file.base.endswith(".zip"):
         return file
-    if len(tables := _tables(list_zip(file))) != 1:
+    if len(tables := _preferred(_tables(list_zip(file)))) != 1:
         raise MiraError(f"{file.name} should hold one table, but has {_listed(tables)}.")
     return tables[0]
 
@@ -65,9 +69,10 @@ def _choose(place: str, files: list[File], depth: int) -> Layout:
     # By part number, because people keep the zips beside what they unpacked from them.
     if jester := {match[1]: file for file in files if (match := _JESTER.fullmatch(file.base))}:
         return Layout([unzipped(jester[part]) for part in sorted(jester)], [])
-    found = [file for file in files if _RATINGS.fullmatch(file.base)] or [
-        file for file in _tables(files) if not _ITEMS.fullmatch(file.base)
-    ]
+    found = _preferred(
+        [file for file in files if _RATINGS.fullmatch(file.base)]
+        or [file for file in _tables(files) if not _ITEMS.fullmatch(file.base)]
+    )
     if len(found) != 1:
         raise MiraError(
             f"Cannot tell which file in {place} holds the ratings: it has "
@@ -81,6 +86,11 @@ def _choose(place: str, files: list[File], depth: int) -> Layout:
 def _tables(files: list[File]) -> list[File]:
     tables = [file for file in files if re.search(rf"{_TABLES}$", file.base)]
     return [file for file in tables if file.stem not in ("readme", "license", "licence")]
+
+
+def _preferred(files: list[File]) -> list[File]:
+    """Beside another table, a .json file is a description of it or a copy."""
+    return [file for file in files if not file.base.endswith(".json")] or files
 
 
 def _listed(files: list[File]) -> str:

@@ -9,11 +9,11 @@ from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
 from mira.data.matching import Matcher
-from mira.data.own_ratings import read_own
+from mira.data.new_user_ratings import read_user_ratings
 from mira.data.reading import Reading
 
 if TYPE_CHECKING:
-    from mira.data.own_ratings import Source
+    from mira.data.new_user_ratings import Source
 
 _ID = "you"
 
@@ -52,16 +52,17 @@ class Newcomer:
 def read_newcomer(source: "Source", data: Dataset, encoding: str | None = None) -> Newcomer:
     """Match a file, a frame, a mapping of items to ratings or a list of items with `data`."""
     matcher, scale = Matcher(data.catalogue), data.ratings.scale
-    own = read_own(source, matcher, scale, Reading.parse({"encoding": encoding}).encoding)
-    values = [float(scale.high)] * len(own.names) if own.values is None else own.values.tolist()
-    found = {name: matcher.match(name, own.kind) for name in dict.fromkeys(own.names)}
-    unmatched = [Unmatched(name, why) for name, why in found.items() if isinstance(why, str)]
-    ids = {name: data.catalogue.ids[at] for name, at in found.items() if isinstance(at, int)}
+    own = read_user_ratings(source, matcher, scale, Reading.parse({"encoding": encoding}).encoding)
+    values = [float(scale.high)] * len(own.items) if own.values is None else own.values.tolist()
+    found = matcher.match_all(own.items)
+    unmatched = [Unmatched(str(item), why) for item, why in found.items() if isinstance(why, str)]
+    ids = {item: data.catalogue.ids[at] for item, at in found.items() if isinstance(at, int)}
     if not ids:
         examples = "".join(f"\n  {name!r:.100}: {reason}" for name, reason in unmatched[:10])
         raise MiraError(f"None of your {len(found):,} items is one of the data's.{examples}")
     user = _ID
     while user in data.user_index:
         user += "~"
-    ratings = {ids[name]: v for name, v in zip(own.names, values, strict=True) if name in ids}
+    ratings = {ids[item]: v for item, v in zip(own.items, values, strict=True) if item in ids}
+    unmatched += [Unmatched(str(item), "Its 0 means not rated.") for item in own.unrated]
     return Newcomer(user, ratings, unmatched, own.values is not None)

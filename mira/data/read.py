@@ -1,5 +1,6 @@
 """From a path, a name or a frame to a Dataset."""
 
+import logging
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,17 +11,18 @@ from mira.core.catalogue import Catalogue
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
-from mira.data.cells import positions
-from mira.data.entries import Entries, read_entries
-from mira.data.files import File, explaining
-from mira.data.formats import frame_table, open_table
-from mira.data.headers import RATING_NAMES, Roles
+from mira.data.entries import Entries, rating_roles, read_entries
 from mira.data.items import Item, build_catalogue, read_items
 from mira.data.jester import is_jester, read_jester
 from mira.data.known import KNOWN, fetched
 from mira.data.layouts import Layout, find_layout, unzipped
 from mira.data.order import canonical_rows
 from mira.data.reading import Reading
+from mira.data.summary import summary_line
+from mira.data.tables.cells import positions
+from mira.data.tables.files import File, explaining
+from mira.data.tables.formats import frame_table, open_table
+from mira.data.tables.times import time_span
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,9 +31,25 @@ if TYPE_CHECKING:
 def read_ratings(source: "str | os.PathLike[str] | pd.DataFrame", **reading: Any) -> Dataset:
     """Read a file, folder or zip, a data set that was fetched, or a pandas frame.
 
-    The keywords are those of `Reading`. Whatever cannot be read for certain is a MiraError.
+    One line about what was read goes to the logger `mira`, at the level info.
+
+    Args:
+        source: A path, the name of a published set, or a frame.
+        **reading: The settings of `Reading`, such as `columns`, `scale`, `missing` and `events`.
+
+    Returns:
+        The ratings, with the users' ids and the catalogue.
+
+    Raises:
+        MiraError: For whatever cannot be read for certain.
     """
-    settings = Reading.parse(reading)
+    dataset = read_dataset(source, Reading.parse(reading))
+    logging.getLogger("mira").info(summary_line(dataset))
+    return dataset
+
+
+def read_dataset(source: "str | os.PathLike[str] | pd.DataFrame", settings: Reading) -> Dataset:
+    """As `read_ratings`, for a caller that says itself what was read."""
     layout = (
         find_layout(_locate(source)) if isinstance(source, str | os.PathLike) else Layout([], [])
     )
@@ -43,6 +61,8 @@ def read_ratings(source: "str | os.PathLike[str] | pd.DataFrame", **reading: Any
     about: dict[str, Any] = {"repeats": len(entries.values) - len(ratings)}
     if not ratings.scale.is_clicks:
         about["scale"] = "declared" if settings.scale else "inferred"
+    if ratings.times is not None:
+        about["times"] = time_span(ratings.times)
     return Dataset(ratings, entries.user_ids, catalogue, entries.reading | about | about_items)
 
 
@@ -75,18 +95,16 @@ def _locate(source: str | os.PathLike[str]) -> Path:
 
 
 def _read_entries(source: object, layout: Layout, settings: Reading) -> Entries:
-    roles = Roles(RATING_NAMES, least=3, chosen=settings.columns or {})
     if not layout.parts:
         import pandas as pd
 
         if not isinstance(source, pd.DataFrame):
             raise MiraError(f"Expected a path, a name or a frame, not {type(source).__name__}.")
-        return read_entries(frame_table(source), roles, settings.scale)
+        return read_entries(frame_table(source), settings)
     if is_jester(layout.parts[0]):
-        return read_jester(layout.parts, settings.scale)
-    return read_entries(
-        open_table(layout.parts[0], roles, settings.encoding), roles, settings.scale
-    )
+        return read_jester(layout.parts, settings)
+    table = open_table(layout.parts[0], rating_roles(settings), settings.encoding, "encoding")
+    return read_entries(table, settings)
 
 
 def _read_items(

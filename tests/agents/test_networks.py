@@ -65,14 +65,14 @@ def test_an_edge_list_is_read_from_beside_the_scenario(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1,2\n3\n", "line 2 should hold two ids"),
+        ("1,2\n3\n", "line 2: the target is missing"),
         ("1,2,-1", "line 1"),
         ("1,2,nan", "line 1"),
-        ("1,007", "Unknown user '007'"),
-        ("", "it holds no ties"),
+        ("1,007", "no tie between two users.*'007'"),
+        ("", "is empty"),
     ],
 )
 def test_a_bad_edge_list_is_named(text, message, tmp_path):
     (tmp_path / "ties.csv").write_text(text)
-    with pytest.raises(MiraError, match=rf"ties\.csv: {message}"):
+    with pytest.raises(MiraError, match=rf"ties\.csv.*{message}"):
         graph({"name": "file", "path": str(tmp_path / "ties.csv")})

@@ -19,6 +19,19 @@ def test_describe_gives_the_counts_as_json_and_as_a_table(capsys, ratings):
     assert ["users", "2"] in [line.split() for line in lines]
 
 
+def test_describe_takes_missing_and_events_and_says_its_facts_once(capsys, tmp_path):
+    (path := tmp_path / "log.csv").write_text(
+        "user,item,rating,event\na,x,4,rate\na,y,0,rate\nb,x,,seen\nb,y,2,rate\n"
+    )
+    flags = ["--missing", "0", "--events", "rate=taken,seen=shown"]
+    sets = ["--set", "missing=[0]", "--set", "events.rate=taken", "--set", "events.seen=shown"]
+    for settings in flags, sets:
+        status, out, err = command(capsys, "data", "describe", path, *settings, "--json")
+        facts = json.loads(out)
+        assert (status, err, facts["ratings"], facts["mean"]) == (0, "", 2, 3)
+        assert (facts["reading"]["not_rated"], facts["reading"]["only_shown"]) == (1, 1)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 
 import pandas as pd
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mira.core.errors import MiraError
-from mira.data import limits, read_ratings
+from mira.data import read_ratings
+from mira.data.tables import limits
 
 HEADER = "user,item,rating,timestamp\n"
 BODY = "Zoë,10,4.5,1700000300\nZoë,2,3,1700000400\n7,2,0.5,1700000200\n7,3,5,1700000100\n"
@@ -54,6 +56,14 @@ SAVED = {
     "other names": "User ID,movieId,Rating (1-5),rated_at\n" + BODY,
     "typed names": "user_id:token,item_id:token,rating:float,timestamp:float\n" + BODY,
     "other order and an index": pd.DataFrame(ROWS, columns=NAMES).iloc[:, ::-1].to_csv(),
+    "a code fence": f"```csv\n{CLEAN}```\n",
+    "joined files": CLEAN.replace("\n7,2", f"\n\ufeff{HEADER}7,2"),
+    "json lines": pd.DataFrame(ROWS, columns=NAMES).to_json(orient="records", lines=True),
+    "a json list": pd.DataFrame(ROWS, columns=NAMES).to_json(orient="records", indent=2),
+    "json lines with nested and mixed values": "".join(
+        json.dumps({"user": {"id": 7 if u == "7" else u}, "item": i, "rating": r, "ts": t}) + "\n\n"
+        for u, i, r, t in ROWS
+    ),
     "gzip": gzip.compress(CLEAN.encode()),
     "parquet": pd.DataFrame(ROWS, columns=NAMES).to_parquet(),
 }
@@ -82,6 +92,14 @@ REFUSED = {
     "1,2,4703\n1,3,4704\n": "line 1: .*an id or a time.*`columns`",
     "0,1,2\n5,6,3\n": "line 1: 0,1,2 may be data or the numbers",
     "1,2,3,5\n1,3,4,0\n": "line 1: .*its decimals.*`columns`",
+    "1,4,5,1,4,2017-07-17\n1,6,7,2,3,2017-07-16\n": "6 columns and no header.*`columns`",
+    "1,2,3\nuser,item,rating\n1,3,4\n": "line 2: the header .* has rows of data above it",
+    "user,item\na,b\nitem,user\nb,a\n": "line 3: .* a second header, which differs",
+    "user,item\n1,10 11 12\n2,11 13\n": "line 2: .* several ids. One row per event",
+    '{"user": 1, "item": 2}\n{"user": 1, "item": \n': "line 2: not a whole JSON object",
+    '{"user": 1, "item": 2}\n{"user": 1}\n': "record 2: the item is missing",
+    '{"user": 1, "item": [{"id": 2}]}\n': "record 1: the item .* has parts",
+    '{"user": 1, "item": [2, 3], "rating": [4]}\n': "not as long as the item's list",
     CLEAN.encode("cp1252"): "line 2: the byte 0xeb.*`encoding`",
     HEADER.encode("utf-16-le"): "`encoding`",
     gzip.compress(CLEAN.encode(), mtime=0)[:-9]: "damaged",
@@ -196,6 +214,7 @@ def test_a_file_over_a_limit_is_refused(save, monkeypatch, unit):
 
 
 PIECES = [*NAMES, *',;\t "\n\r|#\0é', "::", "1", "2.5", "-", "1e400", "1/2/2024", "1,2,3\n"]
+PIECES += ["```", "Total", "event", "[1, 2]", '{"user": 1, "item": ', "}\n"]
 
 
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -45,3 +45,15 @@ def test_each_file_may_have_its_own_encoding(save, first, second):
 def test_a_mistyped_flag_is_refused(save):
     with pytest.raises(MiraError, match="line 4: the flag War 'x' should be 0 or 1"):
         genres(save, "id,Drama,War\n1,1,1\n2,0,1\n3,0,x\n")
+
+
+@pytest.mark.parametrize("stray", ["```", "Total,2,", "item,title,genres", "(2 rows)"])
+def test_fences_totals_headers_and_remarks_are_no_items(save, stray):
+    items = save(f"item,title,genres\n1,A,War\n{stray}\n2,B,War\n{stray}\n", "films.csv")
+    catalogue = read_ratings(save(RATINGS), catalogue=items).catalogue
+    assert (catalogue.ids, catalogue.genre_names) == (["1", "2"], ["War"])
+
+
+def test_a_film_may_be_called_total_or_title(save):
+    items = save("item,title\n1,Title\n2,Total\n", "films.csv")
+    assert read_ratings(save(RATINGS), catalogue=items).catalogue.titles == ["Title", "Total"]

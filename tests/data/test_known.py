@@ -55,6 +55,23 @@ def test_a_failed_download_is_explained(served):
         fetch("ml-1m")
 
 
+def test_when_the_host_is_down_a_copy_is_checked_against_the_hash(served, tmp_path):
+    content, copy = served.read_bytes(), tmp_path / "cache" / "ml-1m" / "ml-1m.zip"
+    served.unlink()
+    with pytest.raises(MiraError) as refusal:
+        fetch("ml-1m")
+    sha256 = hashlib.sha256(content).hexdigest()
+    assert f"put ml-1m.zip (SHA-256 {sha256}) in {copy.parent}" in str(refusal.value)
+    copy.write_bytes(content[:-1])
+    with pytest.raises(MiraError, match="that is there has another checksum"):
+        fetch("ml-1m")
+    with pytest.raises(MiraError, match="expected checksum"):
+        read_ratings("ml-1m")
+    copy.write_bytes(content)
+    assert fetch("ml-1m") == copy.parent
+    assert read_ratings("ml-1m").user_ids == ["1"]
+
+
 def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(MiraError, match="Did you mean 'ml-1m'"):
         fetch("ml1m")

@@ -124,11 +124,26 @@ def test_jester_users_are_numbered_across_the_parts(save, zipped, workbook):
         read_ratings(path.parent, scale="1,5")
 
 
+@pytest.mark.parametrize(
+    ("name", "cell"), [("class", "War Drama"), ("genre", "Drama War"), ("tags", "'War', 'Drama'")]
+)
+def test_recboles_atomic_files_are_read_with_their_genres(save, name, cell):
+    path = save("user_id:token\titem_id:token\trating:float\n1\t7\t4\n1\t8\t2\n", "toy/toy.inter")
+    header = f"item_id:token\tmovie_title:token_seq\trelease_year:token\t{name}:token_seq\n"
+    save(f"{header}7\tNight Boat\t1990\t{cell}\n", "toy/toy.item")
+    save("user_id:token\tage:token\n1\t30\n", "toy/toy.user")
+    for source in path, path.parent:
+        catalogue = read_ratings(source).catalogue
+        assert (catalogue.titles[0], catalogue.genres_of(0)) == ("Night Boat", ["Drama", "War"])
+
+
 PUBLISHED = {
     "ml-100k": ("u.data", 100_000, 943, 1_682, 3.5299, 18),
     "ml-1m": ("ratings.dat", 1_000_209, 6_040, 3_706, 3.5816, 18),
     "ml-latest-small": ("ratings.csv", 100_836, 610, 9_724, 3.5016, 19),
     "mbml-ch5": ("ratings.csv", 99_984, 671, 9_047, 7.0871, 19),
+    "movietweetings-50K": ("ratings.dat", 50_000, 10_455, 7_505, 7.3374, 25),
+    "coat": ("ratings.csv", 6_960, 290, 300, 2.6115, 0),
     "jester": ("", 4_136_360, 73_421, 100, 0.7421, 0),
 }
 
@@ -143,3 +158,26 @@ def test_published_sets_have_their_published_counts(real_data, save, zipped, nam
         summary = describe(read_ratings(source))
         assert [summary["ratings"], summary["users"], summary["items"]] == counts
         assert (round(summary["mean"], 4), len(summary["genres"])) == (mean, genres)
+
+
+@pytest.mark.real_data
+def test_a_rare_zero_and_a_random_sample_need_no_setting(real_data):
+    assert read_ratings(real_data / "movietweetings-50K").ratings.scale == Scale(0, 10, 1)
+    ratings = read_ratings(real_data / "coat" / "random.csv").ratings
+    assert (len(ratings), round(ratings.mean, 4)) == (4_640, 2.2289)
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("debate", "counts"),
+    [
+        ("brexit-consensus", (5_303, 204, 50)),
+        ("canadian-electoral-reform", (11_950, 448, 174)),
+        ("vtaiwan.uberx", (49_443, 1_921, 197)),
+    ],
+)
+def test_polis_needs_only_its_columns(real_data, debate, counts):
+    path = real_data / "polis" / debate / "votes.csv"
+    ratings = read_ratings(path, columns="user=voter-id,item=comment-id").ratings
+    assert (len(ratings), ratings.n_users, ratings.n_items) == counts
+    assert ratings.scale == Scale(-1, 1, 1)

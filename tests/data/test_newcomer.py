@@ -82,3 +82,33 @@ def test_a_click_log_takes_items_but_no_ratings(save):
 def test_the_newcomer_joins_last_under_an_unused_id(data):
     joined = read_newcomer({6: 2, 1: 3}, data).joined_to(data).to_frame()
     assert joined.to_numpy().tolist()[2:] == [["you~", "1", 3], ["you~", "6", 2]]
+
+
+@pytest.fixture
+def films(save):
+    titles = '1,"Lantern, The (1981)"\n2,Harbour (1982)\n3,Harbour (2004)\n4,Dune (1984)\n'
+    save(f"id,title\n{titles}", "items.csv")
+    return read_ratings(save("user,item,rating\nann,1,1\nann,9,5\n", "ratings.csv"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Book Id,Title,My Rating,Average Rating\n4,The Lantern,5,3.9\n9,Harbour (2004),4,4.1\n",
+        "Date,Name,Year,Rating\n2024-01-05,The Lantern,1981,5\n2024-01-06,Harbour,2004,4\n",
+        "Const,Your Rating,Title,Year\ntt1,5,the lantern,1981\ntt2,4,Harbour,2004\n",
+        "id,title,rating\n1,The Lantern (1981),5\n3,Harbour,4\n",
+        '{"title": "The Lantern", "rating": 5}\n{"title": "Harbour (2004)", "rating": 4}\n',
+        "```\ntitle,rating\nThe Lantern,5\ntitle,rating\nHarbour (2004),4\n```\n",
+    ],
+)
+def test_another_sites_export_is_matched_by_name_and_year(save, films, content):
+    person = read_newcomer(save(content), films)
+    assert (person.ratings, person.unmatched) == ({"1": 5, "3": 4}, [])
+
+
+def test_ids_that_disagree_with_titles_settle_nothing(save, films):
+    rows = "4,The Lantern,5\n2,Harbour,4\n9,Unlisted,3\n1,Dune (2021),2\n7,Dune,0\n"
+    person = read_newcomer(save(f"Book Id,Title,My Rating\n{rows}"), films)
+    assert person.ratings == {"1": 5}
+    assert list(dict(person.unmatched)) == ["Harbour", "Unlisted", "Dune (2021)", "Dune"]

@@ -122,6 +122,14 @@ def test_times_are_read_however_they_are_spelt(save, times):
     assert read_ratings(save(timed(*times))).ratings.times.tolist() == [1706745600, 1707782400]
 
 
+@pytest.mark.parametrize(
+    "form", ["2024-01-01 10:00:00.{}", "13 Jan 2024 10:00:00.{}", "1704103200.{}"]
+)
+def test_the_later_rating_wins_within_a_second(save, form):
+    rows = f"user,item,rating,time\na,x,5,{form.format(900)}\na,x,1,{form.format(100)}\n"
+    assert read_ratings(save(rows)).ratings.values.tolist() == [5]
+
+
 def test_fractions_of_a_day_keep_their_order(save):
     assert read_ratings(save(timed("45000,75", "45000,25"))).ratings.items.tolist() == [1, 0]
 
@@ -147,11 +155,30 @@ def test_doubtful_times_are_refused_unless_ignored(save, times, message):
     assert read_ratings(save(timed(*times)), columns="timestamp=none").ratings.times is None
 
 
+@pytest.mark.parametrize("times", [("23/12/31", "24/01/05"), ("31.12.23", "05.01.24")])
+def test_a_year_of_two_digits_that_could_be_the_day_is_refused(save, times):
+    with pytest.raises(MiraError, match=r"line 2: .*year first or last"):
+        read_ratings(save(timed(*times)))
+
+
+def test_one_line_says_what_was_read_and_assumed(save, caplog):
+    path = save("B1,A2,3,1500069600\nB1,A3,5,1500261600\nB1,A3,0,1500261601\n")
+    with caplog.at_level("INFO", "mira"):
+        read_ratings(path, missing=[0])
+    assert caplog.messages == [
+        f"Read {path}: 2 ratings, 1 user, 2 items; scale 1 to 5, in steps of 1; times 2017-07-14 "
+        "to 2017-07-17; columns user=1, item=2, rating=3, timestamp=4; left out 1 not rated; "
+        "assumed user 'B1' and item 'A2' in the first row (no header), the scale."
+    ]
+
+
 def test_settings_from_flags_survive_toml():
     flags = {
         "catalogue": "a.csv",
         "columns": "user=a, item=2",
         "scale": "1,5",
+        "missing": "0,NA",
+        "events": "play=taken,skip=ignore",
         "encoding": "cp1252",
     }
     reading = Reading.parse(flags)
@@ -165,6 +192,8 @@ def test_settings_from_flags_survive_toml():
         *(("scale", value) for value in ("5,1", "1", "1,5,3", "1,5,-1", "one,five", "1,inf", 5)),
         *(("columns", value) for value in ("user", "usr=a", "user=a,user=b", {"user": 1.5}, [1])),
         *(("encoding", value) for value in ("klingon", "hex", "")),
+        *(("missing", value) for value in (True, [[0]], {"a": 1}, [None])),
+        *(("events", value) for value in ("shown", {}, {"a": "took"}, {"a": "shown"}, ["a"])),
         ("seperator", ";"),
     ],
 )

@@ -3,46 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 
 from mira.core.errors import MiraError, suggest
-from mira.data.reading import NO_COLUMN
 
+NO_COLUMN = "none"
 SAMPLE_ROWS = 100
 """A header is looked for among this many rows."""
 
+_MOST_TITLES = 5
+
 Row = Sequence[str]
-
-
-def _ids(things: str) -> list[str]:
-    """Spellings of the columns that identify things. An id is preferred to a name."""
-    forms = ("{}id", "id{}", "{}", "{}s", "{}idx", "{}no", "{}number", "{}name")
-    return [form.format(thing) for form in forms for thing in things.split()]
-
-
-def _words(text: str) -> list[str]:
-    return text.split()
-
-
-_ITEM = _ids("item movie film product book song track anime game joke article business artist")
-_ITEM += _words("iid isbn asin sku")
-_TITLE = _words("title movietitle itemtitle booktitle name itemname moviename productname")
-RATING_NAMES = {
-    "user": [*_ids("user customer reviewer member person rater reader viewer visitor"), "uid"],
-    "item": _ITEM + [name for name in _TITLE if name != "name"],  # That may be the user's.
-    "rating": _words(
-        "rating ratings userrating bookrating movierating starrating stars score overall rate "
-        "like liked likes vote grade value label"
-    ),
-    "timestamp": _words(
-        "timestamp datetime ratedat createdat unixreviewtime unixtime ratingdate daterated "
-        "reviewdate eventtime clickedat clicktime viewedat purchasedat orderdate date time ts when"
-    ),
-}
-ITEM_NAMES = {
-    "item": [*(name for name in _ITEM if name.endswith("id")), "id", *_ITEM, *_TITLE],
-    "title": _TITLE,
-    "genres": _words("genres genre categories category tags"),
-}
 
 
 def plain(name: str) -> str:
@@ -69,31 +41,44 @@ class Roles:
     names: Mapping[str, list[str]]
     least: int
     chosen: Mapping[str, int | str] = field(default_factory=dict)
+    ids: tuple[str, ...] = ("user", "item")
+    """The roles that hold ids."""
+    lists: tuple[str, ...] = ()
+    """The roles in which a list stands for a row per entry."""
+    choosable: bool = False
+    """Whether the setting `columns` applies to this table."""
+    only_ids: bool = False
+    """Rows may hold nothing but ids, so words above numbers are no sign of a header, and a row
+    may leave out the roles beyond `least`."""
+
+    @cached_property
+    def _known(self) -> set[str]:
+        chosen = {plain(str(name)) for name in self.chosen.values() if not is_number(str(name))}
+        return chosen.union(*self.names.values()) - {""}
 
     def named_in(self, row: Row) -> int:
         """How many cells of a row are names of wanted columns."""
-        chosen = {plain(str(name)) for name in self.chosen.values() if not is_number(str(name))}
-        names = chosen.union(*self.names.values()) - {""}
-        return sum(plain(cell) in names for cell in row)
+        return sum(plain(cell) in self._known for cell in row)
 
     def find_header(self, rows: Sequence[Row]) -> int | None:
-        """The first row that names the most columns, if it names two or more."""
+        """The first row that names the most columns, if it names two, or the only one wanted."""
         counts = [self.named_in(row) for row in rows]
-        return counts.index(max(counts)) if max(counts, default=0) >= 2 else None
+        return counts.index(max(counts)) if max(counts, default=0) >= min(2, self.least) else None
 
-    def find_start(self, rows: Sequence[Row]) -> tuple[int, bool]:
+    def find_start(self, name: str, rows: Sequence[Row]) -> tuple[int, bool]:
         """The row where the table starts, below any title, and whether that row is a header."""
-        if (header := self.find_header(rows)) is not None:
-            return header, True
         filled = [[cell for cell in row if cell.strip()] for row in rows]
-        start = next(
-            (at for at, row in enumerate(filled) if len(row) > 1 and row[0].split()[0] != "#"), 0
-        )
+        if (header := self.find_header(rows)) is not None:
+            _check_titles(name, filled, header)
+            return header, True
+        wide = (at for at, row in enumerate(filled) if len(row) >= min(2, self.least))
+        start = next((at for at in wide if filled[at][0].split()[0] != "#"), 0)
         first, *rest = filled[start:] or [[]]
         if any(map(is_number, first)):
             return start, False
+        rest = [row for row in rest if row]
         numbered = sum(any(map(is_number, row)) for row in rest) > 0.9 * len(rest)
-        return start, numbered or self.named_in(first) > 0
+        return start, (numbered and not self.only_ids) or self.named_in(first) > 0
 
     def place(self, name: str, header: Row | None, width: int) -> dict[str, int]:
         """The position of every role that has a column."""
@@ -114,12 +99,26 @@ class Roles:
             names = ["" if at in places.values() else plain(cell) for at, cell in enumerate(header)]
             if best := next((usual for usual in self.names[role] if usual in names), None):
                 if names.count(best) > 1:
+                    other = f", or set `columns` to give the {role}'s position"
                     raise MiraError(
                         f"{name} has several columns named {header[names.index(best)]!r}. "
-                        f"Rename one, or set `columns` to give the {role}'s position."
+                        f"Rename one{other if self.choosable else ''}."
                     )
                 places[role] = names.index(best)
         return places
+
+
+def _check_titles(name: str, rows: Sequence[Row], header: int) -> None:
+    """Sorting a file moves its header down, and the rows above it are then no titles."""
+    below = next((row for row in rows[header + 1 :] if row), rows[header - 1])
+    above = list(takewhile(lambda row: len(row) == len(below), reversed(rows[:header])))
+    numbers = list(map(is_number, below))
+    alike = above and any(numbers) and list(map(is_number, above[0])) == numbers
+    if alike or len(above) > _MOST_TITLES:
+        raise MiraError(
+            f"{name}, line {header + 1}: the header {', '.join(rows[header]):.60} has rows of data "
+            "above it. Move it to the top, or remove those rows if they are titles."
+        )
 
 
 def _place_chosen(name: str, header: Row | None, width: int, role: str, column: int | str) -> int:

@@ -7,17 +7,18 @@ import numpy as np
 import pyarrow as pa
 
 from mira.core.arrays import Array, Ints, Offsets
-from mira.data.cells import to_number
-from mira.data.table import Column, to_numpy
+from mira.data.tables.cells import to_number
+from mira.data.tables.table import Column, to_numpy
 
 _ADVICE = "Write dates as 2024-01-31, or set `columns` with timestamp=none to ignore them."
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(?=\d\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(?=(\d{2,4}))")
 _GROUPED = re.compile(r"\d{1,3}([,.'\s]\d{3}){2,}")
 _HAS_DAY = re.compile(r"(?<![\d:])\d+[^\d:]+\d\d")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
     r"|[A-Za-z]{3,9} \d\d?, \d{4})(,?[ T]\d\d?:\d\d.*)?"
 )
+_DAY = 86_400
 _UNIX_SECONDS = 3e8, 4e9
 """From 1979 to 2096."""
 
@@ -34,10 +35,13 @@ def look_like_times(cells: list[str], numbers: bool = True) -> bool:
 
 
 def read_times(column: Column) -> Offsets | None:
-    """Dates as Unix seconds and numbers as they are, or None if they give no order."""
+    """Dates as Unix seconds and numbers as they are, or None if they give no order.
+
+    Where some have a fraction, the unit is a millionth, or for nanoseconds a billionth.
+    """
     times = _read_regular(column)
     if times is None:
-        cells, codes = column.distinct()
+        cells, codes = column.distinct
         if not any(cells):
             return None
         numbers = np.array([to_number(_ungrouped(cell)) for cell in cells])
@@ -49,6 +53,15 @@ def read_times(column: Column) -> Offsets | None:
         if (times % 1).any() and np.abs(times).max() < 2**63 / 1e6:
             times = np.rint(times * 1e6)  # Fractions of a day or second keep their order.
     return None if times.min() == times.max() else times.astype(np.int64, copy=False)
+
+
+def time_span(times: Offsets) -> str:
+    """The first and the last of some times: as dates if they are Unix times in a usual unit."""
+    first, last = int(times.min()), int(times.max())
+    for unit in (1, 10**3, 10**6, 10**9):
+        if _UNIX_SECONDS[0] <= last / unit <= _UNIX_SECONDS[1]:
+            return " to ".join(str(np.datetime64(t // unit // _DAY, "D")) for t in (first, last))
+    return f"{first} to {last}"
 
 
 def _ungrouped(cell: str) -> str:
@@ -69,7 +82,8 @@ def _read_regular(column: Column) -> Array | None:
             moments = column.cells.cast(pa.timestamp("ns", zone))
         except pa.ArrowException:
             continue
-        return to_numpy(moments.cast(pa.int64()).chunks) // 10**9
+        ticks = to_numpy(moments.cast(pa.int64()).chunks)
+        return ticks // next(unit for unit in (10**9, 10**3, 1) if not (ticks % unit).any())
     return None
 
 
@@ -86,7 +100,7 @@ def _read_dates(column: Column, cells: list[str], codes: Ints) -> Array:
         for form in (None, "mixed"):  # The first cell's form is quick, and any other is slow.
             left = np.isnan(seconds)
             dates = pd.to_datetime(texts[left], format=form, utc=True, errors="coerce")
-            seconds[left] = (dates - epoch).dt.total_seconds() // 1
+            seconds[left] = (dates - epoch).dt.total_seconds()
     return seconds
 
 
@@ -95,9 +109,17 @@ def _swap_day_and_month(cell: str) -> str:
     return f"{match[3]}/{match[1]}/{cell[match.end() :]}" if match else cell
 
 
+def _could_start_with_year(date: re.Match[str]) -> bool:
+    first, _, middle, last = date.groups()
+    return len(first) == len(last) == 2 and int(middle) <= 12 and 1 <= int(last) <= 31
+
+
 def _day_comes_first(column: Column, cells: list[str], codes: Ints) -> bool:
     """Whether 01/02/2024 is in February, as shown by a day above 12 somewhere in the column."""
     dates = {code: match for code, cell in enumerate(cells) if (match := _YEAR_LAST.match(cell))}
+    if dates and all(map(_could_start_with_year, dates.values())):
+        row = int(np.argmax(codes == next(iter(dates))))
+        column.refuse(row, "could have the year first or last", _ADVICE)
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
     month_first = [code for code, date in dates.items() if int(date[3]) > 12]
     open_cases = [code for code, date in dates.items() if int(date[1]) != int(date[3])]

@@ -6,31 +6,39 @@ Neither mistake may pass in silence: times read as ratings, or ratings left unre
 import re
 
 from mira.core.errors import MiraError
-from mira.data.cells import LIKES, to_number
-from mira.data.headers import Roles, plain
-from mira.data.reading import NO_COLUMN
-from mira.data.table import Table
-from mira.data.times import look_like_times
+from mira.data.events import place_events
+from mira.data.tables.cells import LIKES, to_number
+from mira.data.tables.headers import NO_COLUMN, Roles, is_number, plain
+from mira.data.tables.reshaping import unstack_matrix
+from mira.data.tables.table import Table
+from mira.data.tables.times import look_like_times
 
 EXAMPLE = "such as user=1,item=2,rating=3"
+_MATRIX_WIDTH = 10
 _VERDICT = re.compile(
     r"[-+\N{MINUS SIGN}]?\d{1,8}([.,]\d+)? ?(%|stars?|(/|of|out of) ?\d+)?|[★☆⭐*½\ufe0f]+|[👍👎]"
     r"|(dis)?liked?|(thumbs?.)?(up|down)|good|bad|positive|negative|love|hate|[yn]"
 )
 
 
-def place_columns(table: Table, roles: Roles) -> dict[str, int]:
-    """The position of each role. Without "rating", the table is a click log."""
+def place_columns(table: Table, roles: Roles, events: object) -> dict[str, int]:
+    """The position of each role. Without "rating", the table is a click log.
+
+    `events` is the setting of that name.
+    """
     places = roles.place(table.name, table.header, table.width)
     if missing := [role for role in ("user", "item") if role not in places]:
         found = f"Its columns are {', '.join(map(repr, table.header or ())):.200}."
+        _check_not_matrix(table)
         raise MiraError(
             f"{table.name} has no {' or '.join(missing)} column. "
             f"{found if table.header else 'It has only one column.'} "
-            f"Set `columns` by name or position, {EXAMPLE}."
+            f"Set `columns` by name or position, {EXAMPLE}.{_if_matrix(table)}"
         )
     if table.header is None:
-        places = _place_unnamed_times(table, roles, places)
+        places = _place_unnamed_times(table, roles, _place_among_many(table, roles, places))
+    if "event" not in roles.chosen and events != "taken":
+        places |= place_events(table, places, declared=events is not None)
     declared = roles.chosen.get("rating") == NO_COLUMN
     if "rating" not in places and not declared and (suspect := stray_ratings(table, places)):
         raise MiraError(
@@ -52,6 +60,48 @@ def stray_ratings(table: Table, places: dict[str, int]) -> str | int | None:
         if verdicts > len(cells) / 2 and not is_id and not (counts_rows and not name):
             return name or place + 1
     return None
+
+
+def _place_among_many(table: Table, roles: Roles, places: dict[str, int]) -> dict[str, int]:
+    """Without a header, the usual order says nothing about a table with further columns."""
+    if table.width <= len(roles.names):
+        return places
+    if {"user", "item"} <= set(roles.chosen) or roles.chosen.get("rating", NO_COLUMN) != NO_COLUMN:
+        return {role: at for role, at in places.items() if role in ("user", "item", *roles.chosen)}
+    timed = "timestamp" in places and look_like_times(table.sample(places["timestamp"]))
+    if timed and not stray_ratings(table, places):
+        return places
+    _check_not_matrix(table)
+    first = ", ".join(next(iter(table.sample(at)), "") for at in range(min(table.width, 12)))
+    raise MiraError(
+        f"{table.name} has {table.width} columns and no header, and starts with {first!r:.100}. "
+        "Set `columns` to user=A,item=B,rating=C, with their positions from 1, or with rating=none "
+        f"for a click log.{_if_matrix(table)}"
+    )
+
+
+def _holds_numbers(table: Table) -> bool:
+    """Whether all columns but the first hold numbers, and none of them times."""
+    samples = (table.sample(at) for at in range(1, min(table.width, 2 * _MATRIX_WIDTH)))
+    return all(all(map(is_number, cells)) and not look_like_times(cells) for cells in samples)
+
+
+def _if_matrix(table: Table) -> str:
+    return f" {_matrix_advice(table)}" if table.width > 3 and _holds_numbers(table) else ""
+
+
+def _check_not_matrix(table: Table) -> None:
+    if table.width >= _MATRIX_WIDTH and _holds_numbers(table):
+        raise MiraError(
+            f"{table.name} has {table.width:,} columns of numbers. {_matrix_advice(table)} "
+            "If its rows are events already, add a header that names user, item and rating."
+        )
+
+
+def _matrix_advice(table: Table) -> str:
+    # pandas leaves the corner empty, where the ids of the columns meet those of the rows.
+    headed = table.header is not None or table.column(0)[0].as_py() == ""
+    return unstack_matrix(table.form.get("separator"), headed)
 
 
 def _place_unnamed_times(table: Table, roles: Roles, places: dict[str, int]) -> dict[str, int]:

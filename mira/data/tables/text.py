@@ -4,21 +4,25 @@ import csv
 import io
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from mira.core.errors import MiraError
-from mira.data.headers import SAMPLE_ROWS, Roles, Row, is_numbering
-from mira.data.limits import check_limit
-from mira.data.table import Lines, Table
+from mira.data.tables.headers import SAMPLE_ROWS, Roles, Row, is_numbering
+from mira.data.tables.limits import check_limit
+from mira.data.tables.reshaping import unstack_lists
+from mira.data.tables.table import Lines, Table, filled
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _OTHERS = re.compile(r"::|[\t;,]")
+_FENCE = re.compile(r"(?<![^\r\n]) *(```|~~~)[`~\w ]*[\t;,]*(?![^\r\n])")
 _STAND_IN = "\x1f"  # For `::`, since both parsers want one character.
 _SAMPLE_BYTES = 1 << 20
 _MOMENT = re.compile(
@@ -27,16 +31,20 @@ _MOMENT = re.compile(
 )
 
 
+def without_fences(text: str) -> str:
+    """Text copied from a chat or a README, with the lines of its code fences left empty."""
+    return _FENCE.sub("", text) if "`" in text or "~" in text else text
+
+
 def text_table(name: str, content: bytes, roles: Roles, encoding: str) -> Table:
     """The table in UTF-8 `content`; `encoding` is what the file was decoded from."""
     sample = content[:_SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_ROWS]
     lines = [line.decode(errors="ignore") for line in sample]
     if not any(line.strip() for line in lines):
         raise MiraError(f"{name} is empty.")
-    splits = {mark: [_split(line, mark) for line in lines] for mark in _SEPARATORS}
-    separator = max(splits, key=lambda mark: _fit(splits[mark], mark, roles))
-    rows = splits[separator]
-    start, headed = roles.find_start(rows)
+    separator = _separator(lines, roles)
+    rows = [_split(line, separator) for line in lines]
+    start, headed = roles.find_start(name, rows)
     header, width = rows[start] if headed else None, len(rows[start])
     if separator == " " and any(len(row) > len(header or ()) for row in rows[start + headed :]):
         # The space between a date and its time of day divides no columns.
@@ -45,11 +53,10 @@ def text_table(name: str, content: bytes, roles: Roles, encoding: str) -> Table:
         )
         if joined:
             return text_table(name, content, roles, encoding)
-    if header is None and not roles.chosen and width > 2 and is_numbering(rows[start]):
-        raise MiraError(
-            f"{name}, line {start + 1}: {lines[start].strip():.40} may be data or the numbers of "
-            "the columns. Put a header of names there, or set `columns` if it is data."
-        )
+    if header is None and len(roles.ids) == 2 and not set(roles.ids) <= set(roles.chosen):
+        _check_even(name, rows[start:], separator, roles)
+    if header is None and not roles.chosen:
+        _check_not_numbering(name, rows[start], start + 1, separator, roles)
     height = content.count(b"\n") or content.count(b"\r")
     for count, unit in ((width, "columns"), (height, "rows"), (width * height, "cells")):
         check_limit(name, count, unit)
@@ -61,15 +68,16 @@ def text_table(name: str, content: bytes, roles: Roles, encoding: str) -> Table:
     cells = _parse_regular(body, separator, width)
     numbers: Lines
     if cells is None:
+        if header is None and roles.only_ids:
+            width = max(width, len(roles.names))
         body, numbers = _tidy(name, body, separator, width, skipped)
         if not len(numbers):
             raise MiraError(f"{name} has no rows of data.")
         cells = _parse(body, ",", width)
     else:
         numbers = range(skipped + 1, skipped + 1 + len(cells))
-    if header is None:
-        while width > 1 and not any(row[width - 1].strip() for row in rows if len(row) >= width):
-            width -= 1  # Separators that only end the lines.
+    while header is None and width > 1 and not pc.any(filled(cells[width - 1])).as_py():
+        width -= 1  # Separators that only end the lines.
     form = {"format": "text", "encoding": encoding, "separator": separator}
     return Table(name, header, width, cells.column, numbers, form)
 
@@ -86,6 +94,39 @@ def _split(line: str, separator: str) -> Row:
     line = line[: csv.field_size_limit()]
     lines = [line.replace("::", _STAND_IN) if separator == "::" else line]
     return [cell.strip() for cell in next(_reader(lines, separator, strict=False), ())]
+
+
+def _separator(lines: list[str], roles: Roles) -> str:
+    splits = {mark: [_split(line, mark) for line in lines] for mark in _SEPARATORS}
+    if roles.least > 1:
+        return max(splits, key=lambda mark: _fit(splits[mark], mark, roles))
+    # A lone id may hold any mark, so one divides only a header, or cells that are all empty.
+    for mark in "\t;,":
+        rows = [row for row in splits[mark] if any(row)]
+        headed = any(len(row) > 1 and roles.named_in(row) for row in rows)
+        if headed or all(len(row) > 1 and not any(row[1:]) for row in rows):
+            return mark
+    return "\t"
+
+
+def _check_not_numbering(name: str, first: Row, line: int, separator: str, roles: Roles) -> None:
+    if len(first) > 2 and is_numbering(first) and (roles.choosable or separator != " "):
+        other = ", or set `columns` if it is data" if roles.choosable else ""
+        raise MiraError(
+            f"{name}, line {line}: {separator.join(first):.40} may be data or the numbers of "
+            f"the columns. Put a header of names there{other}."
+        )
+
+
+def _check_even(name: str, rows: list[Row], separator: str, roles: Roles) -> None:
+    """An adjacency list would lose all but the first entries of each row."""
+    lengths = Counter(len(row) for row in rows if len(row) > 1 and row[0][:1] != "#")
+    if len(lengths) > 2 and max(lengths.values()) < 0.9 * lengths.total():
+        raise MiraError(
+            f"{name} has from {min(lengths)} to {max(lengths)} cells on a line. "
+            f"{unstack_lists(separator, *roles.ids)} Otherwise add a header, and put quotes around "
+            f"values that hold {separator!r}."
+        )
 
 
 def _fit(rows: list[Row], separator: str, roles: Roles) -> tuple[int, int]:

@@ -4,8 +4,9 @@ PyArrow imports pandas, which takes longer than reading a million ratings, as so
 Python value or is asked for a NumPy array. So values here travel only out of Arrow, by DLPack.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 
 from mira.core.arrays import Array, Bools, Ints
 from mira.core.errors import MiraError
-from mira.data.headers import SAMPLE_ROWS, Row
+from mira.data.tables.headers import SAMPLE_ROWS, Row
 
 Lines = range | Array
 
@@ -22,6 +23,22 @@ Lines = range | Array
 def to_numpy(chunks: Iterable[pa.Array]) -> Array:
     """Numbers without nulls."""
     return np.concatenate([np.from_dlpack(chunk) for chunk in chunks])
+
+
+def to_arrow(cells: Any) -> pa.ChunkedArray:
+    """A list or a pandas series. Where numbers are mixed with text, all become text."""
+    try:
+        return pa.table([pa.array(cells, from_pandas=True)], ["cells"])[0]
+    except (pa.ArrowException, OverflowError, TypeError):
+        cells = cells if isinstance(cells, list) else cells.astype(object).fillna("")
+    if any(isinstance(cell, list) for cell in cells):
+        lists = (cell if isinstance(cell, list) else [cell] * bool(as_text(cell)) for cell in cells)
+        return pa.chunked_array([[list(map(as_text, cell)) for cell in lists]])
+    return pa.chunked_array([list(map(as_text, cells))])
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def as_text(cell: object) -> str:
@@ -42,11 +59,35 @@ class Column:
     where: str
     lines: Lines
 
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @cached_property
     def distinct(self) -> tuple[list[str], Ints]:
         """The different cells as text, and which of them each row holds."""
         coded = pc.dictionary_encode(self.cells, null_encoding="encode")
         codes = to_numpy(chunk.indices for chunk in coded.chunks)
         return [as_text(cell) for cell in coded.chunks[-1].dictionary.to_pylist()], codes
+
+    def text(self, row: int) -> str:
+        cell = self.cells[row]
+        return as_text(
+            (cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell).as_py()
+        )
+
+    def take(self, rows: Array) -> "Column":
+        """The cells of some rows, given by index."""
+        buffer = pa.py_buffer(rows.astype(np.int64))
+        indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
+        return replace(self, cells=self.cells.take(indices), lines=np.asarray(self.lines)[rows])
+
+    def lengths(self) -> Array:
+        """Of a column of lists."""
+        return np.array([n or 0 for n in pc.list_value_length(self.cells).to_pylist()], np.int64)
+
+    def flattened(self, rows: Array) -> "Column":
+        """The entries of a column of lists. `rows` gives the row of each."""
+        return replace(self, cells=pc.list_flatten(self.cells), lines=np.asarray(self.lines)[rows])
 
     def texts(self) -> list[str]:
         return [as_text(cell) for cell in self.cells.to_pylist()]
@@ -65,7 +106,7 @@ class Column:
             self.refuse(int(valid.argmin()), complaint, advice)
 
     def refuse(self, row: int, complaint: str, advice: str = "") -> NoReturn:
-        cell = as_text(self.cells[row].as_py())
+        cell = self.text(row)
         fault = f"{cell[:60]!r} {complaint}" if cell else "is missing"
         raise MiraError(
             f"{self.where} {self.lines[row]}: the {self.role} {fault}. {advice}".strip()
@@ -83,43 +124,17 @@ class Table:
     lines: Lines
     form: dict[str, Any] = field(default_factory=dict)
 
-    def select(self, places: Mapping[str, int]) -> dict[str, Column]:
-        """Some columns by role, without the rows that are empty in all of them."""
-        columns = {role: self._flat(place) for role, place in places.items()}
-        lines, filled = self.lines, None
-        for cells in columns.values():
-            filled = _filled(cells) if filled is None else pc.or_kleene(filled, _filled(cells))
-            if pc.all(filled, skip_nulls=False).as_py():
-                break
-        else:
-            if not pc.any(filled).as_py():
-                raise MiraError(f"{self.name} has no rows of data.")
-            columns = {role: cells.filter(filled) for role, cells in columns.items()}
-            lines = np.asarray(lines)[to_numpy([pc.indices_nonzero(filled)])]
-        where = f"{self.name}, {'line' if self.form['format'] == 'text' else 'row'}"
-        return {role: Column(role, cells, where, lines) for role, cells in columns.items()}
-
     def sample(self, place: int) -> list[str]:
         """The first cells of a column that are not empty."""
         cells = self.column(place)
         if pa.types.is_temporal(cells.type):
             cells = cells[:SAMPLE_ROWS].cast(pa.string())  # Python would need pandas for some.
-        first = cells.filter(_filled(cells))[:SAMPLE_ROWS]
+        first = cells.filter(filled(cells))[:SAMPLE_ROWS]
         return [cell for cell in map(as_text, first.to_pylist()) if cell]
 
-    def _flat(self, place: int) -> pa.ChunkedArray:
-        cells = self.column(place)
-        if pa.types.is_dictionary(cells.type):
-            return cells.cast(cells.type.value_type)
-        if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
-            lists = cells.to_pylist()
-            return pa.chunked_array([["|".join(map(as_text, row or ())) for row in lists]], "str")
-        if pa.types.is_nested(cells.type) or isinstance(cells.type, pa.BaseExtensionType):
-            return pa.chunked_array([list(map(as_text, cells.to_pylist()))], "str")
-        return cells
 
-
-def _filled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def filled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whether each cell holds anything."""
     if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
         return pc.binary_length(pc.ascii_trim_whitespace(cells)).cast(pa.bool_())
     return cells.is_valid()

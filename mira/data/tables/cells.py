@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from mira.core.arrays import Array, Ints
-from mira.data.headers import is_number
-from mira.data.table import Column
+from mira.data.tables.headers import is_number
+from mira.data.tables.table import Column
 
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 LIKES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LARGEST_RATING = 1e15
-_WRONG_COLUMN = "Correct the row, or set `columns` if this is the wrong column."
 
 
 def natural_order(ids: Iterable[str]) -> list[str]:
@@ -31,7 +30,7 @@ def natural_order(ids: Iterable[str]) -> list[str]:
 
 def read_ids(column: Column) -> tuple[list[str], Ints]:
     """The ids in a column, and which of them each row holds."""
-    ids, codes = column.distinct()
+    ids, codes = column.distinct
     valid = np.array([name != "" and not _ROUNDED.fullmatch(name) for name in ids])
     if not valid.all():
         column.require(
@@ -51,11 +50,11 @@ def to_number(cell: str) -> float:
     return float(cell.replace(",", ".")) if is_number(cell) else np.nan
 
 
-def read_values(column: Column, scale_known: bool, advice: str = _WRONG_COLUMN) -> Array:
-    """The ratings in a column. On a known scale, 1,234 cannot be misread unnoticed."""
+def read_values(column: Column, scale_known: bool, advice: str) -> Array:
+    """The numbers in a column. On a known scale, 1,234 cannot be misread unnoticed."""
     values = column.cast(pa.float64())
     if values is None:
-        cells, codes = column.distinct()
+        cells, codes = column.distinct
         commas = [cell for cell in cells if "," in cell]
         if commas and not scale_known and all(map(_THOUSANDS.fullmatch, commas)):
             row = int(np.argmax(codes == cells.index(commas[0])))

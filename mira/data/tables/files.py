@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 
 from mira.core.errors import MiraError
-from mira.data.limits import LIMITS, check_limit, check_unpacked
+from mira.data.tables.limits import LIMITS, check_limit, check_unpacked
 
 _BLOCK = 1 << 22
 _FAILURES = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)

@@ -1,4 +1,4 @@
-"""One person's own list of items, by id or exact title, with or without ratings."""
+"""A new user's list of items, by id or title, with or without ratings."""
 
 import csv
 import os
@@ -14,16 +14,20 @@ from mira.core.arrays import Array
 from mira.core.errors import MiraError
 from mira.core.scale import Scale
 from mira.core.text import decode
-from mira.data.cells import read_values
-from mira.data.files import File
-from mira.data.formats import frame_table, is_text, open_table
-from mira.data.headers import ITEM_NAMES, RATING_NAMES, Roles, plain
+from mira.data.column_inference import stray_ratings
+from mira.data.column_names import ITEM_NAMES, RATING_NAMES, YEAR_NAMES
 from mira.data.layouts import unzipped
-from mira.data.matching import Kind, Matcher
-from mira.data.placing import stray_ratings
+from mira.data.matching import Kind, Matcher, Mention
 from mira.data.scales import declared_scale
-from mira.data.table import Column, Table, as_text
-from mira.data.times import read_times
+from mira.data.tables.cells import read_values
+from mira.data.tables.files import File
+from mira.data.tables.formats import frame_table, is_text, open_table
+from mira.data.tables.headers import Roles, plain
+from mira.data.tables.json_lines import is_json
+from mira.data.tables.selection import Selection, select
+from mira.data.tables.table import Column, Table, as_text
+from mira.data.tables.text import without_fences
+from mira.data.tables.times import read_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,29 +35,34 @@ if TYPE_CHECKING:
     Source = str | os.PathLike[str] | pd.DataFrame | Mapping[object, float] | Iterable[object]
 
 _SETTING = "--ratings-encoding"
-_NAMES = {"item": ITEM_NAMES["item"]} | {
-    r: RATING_NAMES[r] for r in ("rating", "timestamp", "user")
+_NAMES = {
+    "item": ITEM_NAMES["item"],
+    **{role: RATING_NAMES[role] for role in ("rating", "timestamp", "user")},
+    "title": ITEM_NAMES["title"],
+    "year": YEAR_NAMES,
 }
-_ROLES = Roles(_NAMES, least=2)
+_ROLES = Roles(_NAMES, least=2, ids=("item",))
 _RATED = re.compile(r"(.*?)\s*(?:[\t;,|]|::)\s*[-+]?\d+(?:[.,]\d+)?")
 
 
-class OwnRatings(NamedTuple):
-    """What the person wrote, oldest first. `kind` says whether `names` are ids or titles."""
+class UserRatings(NamedTuple):
+    """What the person wrote, oldest first. `unrated` are items that they marked as not rated."""
 
-    names: list[str]
+    items: list[Mention]
     values: Array | None
-    kind: Kind = None
+    unrated: list[Mention]
 
 
-def read_own(source: "Source", matcher: Matcher, scale: Scale, encoding: str | None) -> OwnRatings:
+def read_user_ratings(
+    source: "Source", matcher: Matcher, scale: Scale, encoding: str | None
+) -> UserRatings:
     """`source` is a file, a frame, a mapping from items to ratings, or the items alone."""
     if isinstance(source, str | os.PathLike):
         file = unzipped(File.at(Path(source).expanduser()))
         content = file.read()
-        if is_text(content):
+        if is_text(content) and not is_json(content):
             text, _ = decode(file.name, content, encoding, _SETTING)
-            if listed := _one_per_line(file.name, text, matcher):
+            if listed := _one_per_line(file.name, without_fences(text), matcher):
                 return listed
         table = open_table(File(file.name, lambda: content), _ROLES, encoding, _SETTING)
         return _from_table(table, scale)
@@ -64,10 +73,10 @@ def read_own(source: "Source", matcher: Matcher, scale: Scale, encoding: str | N
         source = pd.DataFrame({"item": list(map(as_text, source)), "rating": list(source.values())})
     if isinstance(source, pd.DataFrame):
         return _from_table(frame_table(source), scale)
-    return OwnRatings([as_text(name) for name in source], None)
+    return UserRatings([Mention(as_text(name)) for name in source], None, [])
 
 
-def _one_per_line(name: str, text: str, matcher: Matcher) -> OwnRatings | None:
+def _one_per_line(name: str, text: str, matcher: Matcher) -> UserRatings | None:
     """A list whose lines are whole titles, which no comma or space divides into columns."""
     lines = [_unquoted(line.strip()) for line in text.splitlines() if line.strip()]
     kind = None
@@ -84,7 +93,7 @@ def _one_per_line(name: str, text: str, matcher: Matcher) -> OwnRatings | None:
                     f"{name} has a rating in {line!r} but none for {bare!r}. "
                     "Rate every item, or none."
                 )
-    return OwnRatings(lines, None, kind)
+    return UserRatings([Mention(line, kind) for line in lines], None, [])
 
 
 def _unquoted(line: str) -> str:
@@ -99,7 +108,7 @@ def _kind(column: str) -> Kind:
     return "title" if name in ITEM_NAMES["title"] else "id" if "id" in name else None
 
 
-def _from_table(table: Table, scale: Scale) -> OwnRatings:
+def _from_table(table: Table, scale: Scale) -> UserRatings:
     places = _ROLES.place(table.name, table.header, table.width)
     if "item" not in places or (table.header is None and table.width > 2):
         raise MiraError(
@@ -111,19 +120,37 @@ def _from_table(table: Table, scale: Scale) -> OwnRatings:
             f"{table.name} has no rating column by a usual name, but column {suspect!r} could be "
             "one. Name it `rating` if it is, and otherwise remove it."
         )
-    columns = table.select(places)
-    if "user" in columns and len(users := columns["user"].distinct()[0]) > 1:
+    columns = select(table, places, _ROLES)
+    if "user" in columns and len(users := columns["user"].distinct[0]) > 1:
         raise MiraError(f"{table.name} should be one person's, but has {len(users):,} users.")
-    names = columns["item"].texts()
-    columns["item"].require(np.array(list(map(bool, names))), "")
+    names = {role: table.header[at] for role, at in places.items()} if table.header else {}
+    kind, unrated = _kind(names.get("item", "")), []
+    if plain(names.get("rating", "")) == "myrating":  # Goodreads writes 0 for a book not rated.
+        zero = np.array([cell == "0" for cell in columns["rating"].texts()])
+        if zero.all():
+            raise MiraError(f"{table.name} has no ratings: 0 under {names['rating']!r} means none.")
+        unrated, columns = _mentions(columns.where(zero), kind), columns.where(~zero)
+    items = _mentions(columns, kind)
     times = read_times(columns["timestamp"]) if "timestamp" in columns else None
-    order = np.arange(len(names)) if times is None else np.argsort(times, kind="stable")
+    order = np.arange(len(items)) if times is None else np.argsort(times, kind="stable")
     rated = "rating" in columns and any(columns["rating"].texts())
-    return OwnRatings(
-        [names[row] for row in order],
-        _values(columns["rating"], scale)[order] if rated else None,
-        _kind(table.header[places["item"]]) if table.header else None,
-    )
+    values = _values(columns["rating"], scale)[order] if rated else None
+    return UserRatings([items[row] for row in order], values, unrated)
+
+
+def _mentions(columns: Selection, kind: Kind) -> list[Mention]:
+    """`kind` is that of the item column, which holds ids if there is a column of titles too."""
+    names = columns["item"].texts()
+    years = columns["year"].texts() if "year" in columns else [""] * len(names)
+    years = [year if kind != "id" or "title" in columns else "" for year in years]
+    years = [found[0] if (found := re.match(r"\d{4}\b", year)) else "" for year in years]
+    if "title" in columns and kind != "title":
+        rows = zip(columns["title"].texts(), names, years, strict=True)
+        mentions = [Mention(title, "title", name, year) for title, name, year in rows]
+    else:
+        mentions = [Mention(name, kind, "", year) for name, year in zip(names, years, strict=True)]
+    columns["item"].require(np.array([bool(m.name or m.id) for m in mentions], bool), "")
+    return mentions
 
 
 def _values(column: Column, scale: Scale) -> Array:

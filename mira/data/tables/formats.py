@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from mira.core.errors import MiraError
 from mira.core.text import decode
-from mira.data.files import File, open_zip
-from mira.data.headers import SAMPLE_ROWS, Roles, Row, is_numbering
-from mira.data.limits import check_limit
-from mira.data.table import Table, as_text
-from mira.data.text import text_table
+from mira.data.tables.files import File, open_zip
+from mira.data.tables.headers import SAMPLE_ROWS, Roles, Row, is_numbering
+from mira.data.tables.json_lines import is_json, json_table
+from mira.data.tables.limits import check_limit
+from mira.data.tables.table import Table, as_text, to_arrow
+from mira.data.tables.text import text_table, without_fences
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,16 +25,28 @@ def is_text(content: bytes) -> bool:
     return not content.startswith((_PARQUET, _ZIP, _XLS))
 
 
-def open_table(file: File, roles: Roles, encoding: str | None, setting: str = "encoding") -> Table:
-    """`setting` is the name under which the user declares this file's encoding."""
+def open_table(
+    file: File,
+    roles: Roles,
+    encoding: str | None = None,
+    setting: str | None = None,
+    rewrite: Callable[[str], str] = str,
+) -> Table:
+    """The table in a file of any format, whose header is found by the names in `roles`.
+
+    `setting` is the name under which the user declares this file's `encoding`, if they can.
+    `rewrite` turns a dialect of delimited text into the plain form, line for line.
+    """
     content = file.read()
     if content.startswith(_PARQUET):
         return _parquet_table(file.name, content)
     if content.startswith((_ZIP, _XLS)):
         return _sheet_table(file.name, content, roles)
     text, encoding = decode(file.name, content, encoding, setting)
-    content = text.encode(errors="replace")
+    content = rewrite(without_fences(text)).encode(errors="replace")
     del text  # As large as the file.
+    if is_json(content):
+        return json_table(file.name, content)
     return text_table(file.name, content, roles, encoding)
 
 
@@ -42,11 +55,7 @@ def frame_table(frame: "pd.DataFrame") -> Table:
         frame = frame.reset_index(allow_duplicates=True)
 
     def column(place: int) -> pa.ChunkedArray:
-        cells = frame.iloc[:, place]
-        try:
-            return pa.table([pa.array(cells)], ["cells"])[0]
-        except (pa.ArrowException, OverflowError, TypeError):  # Numbers mixed with text.
-            return pa.chunked_array([[as_text(cell) for cell in cells.astype(object).fillna("")]])
+        return to_arrow(frame.iloc[:, place])
 
     header = _names([str(name) for name in frame.columns])
     lines = range(1, len(frame) + 1)
@@ -86,7 +95,7 @@ def _sheet_table(name: str, content: bytes, roles: Roles) -> Table:
             f"Cannot tell which sheet of {name} to read: {sheet!r} or {rivals[0]!r}. "
             "Save the right one as a file of its own."
         )
-    start, headed = roles.find_start(samples[sheet])
+    start, headed = roles.find_start(name, samples[sheet])
     rows = sheets[sheet][start + headed :]
     used = [at for at, cells in enumerate(zip(*samples[sheet][start:], strict=True)) if any(cells)]
     header = samples[sheet][start] if headed else None

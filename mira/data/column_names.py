@@ -1,0 +1,55 @@
+"""The usual names of columns, best first, as `plain` spells them."""
+
+
+def _ids(things: str) -> list[str]:
+    """Spellings of the columns that identify things. An id is preferred to a name."""
+    forms = "{}id id{} {} {}s {}idx {}no {}number {}name {}ids {}idlist {}list"
+    return [form.format(thing) for form in _words(forms) for thing in _words(things)]
+
+
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
+_ITEM = _ids("item movie film product book song track anime game joke article business artist")
+_ITEM += _words("iid isbn asin sku")
+_TITLE = _words("title movietitle itemtitle booktitle name itemname moviename productname")
+_USER = [*_ids("user customer reviewer member person rater reader viewer visitor"), "uid"]
+RATING_NAMES = {
+    "user": _USER,
+    "item": _ITEM + [name for name in _TITLE if name != "name"],  # That may be the user's.
+    "rating": _words(
+        "rating ratings myrating yourrating userrating bookrating movierating starrating stars "
+        "score overall rate like liked likes vote grade value label"
+    ),
+    "timestamp": _words(
+        "timestamp datetime ratedat createdat unixreviewtime unixtime ratingdate daterated "
+        "reviewdate eventtime clickedat clicktime viewedat purchasedat orderdate date time ts when"
+    ),
+}
+EVENT_NAMES = _words("event eventtype eventname eventkind")
+CLICK_EVENT_NAMES = EVENT_NAMES + _words(
+    "action actiontype behavior behaviour behaviortype behaviourtype interaction interactiontype "
+    "activity activitytype clicked isclick isclicked click"
+)
+"""In a click log. Beside ratings, `action` may well be a genre."""
+ITEM_NAMES = {
+    "item": [*(name for name in _ITEM if name.endswith("id")), "id", *_ITEM, *_TITLE],
+    "title": _TITLE,
+    "genres": _words("genres genre categories category tags"),
+}
+YEAR_NAMES = _words("year releaseyear")
+MEMBER_NAMES = [*_USER, *_ids("node participant friend"), "id", "ids"]
+END_NAMES = [
+    *_ids("source target from to src dst fromnode tonode fromuser touser sourcenode targetnode"),
+    *_ids("follower followee truster trustor trustee"),
+    *(
+        form.format(thing, end)
+        for form in ("{}{}", "{}id{}", "{}{}id")
+        for thing in ("user", "node", "person")
+        for end in "12ab"
+    ),
+    *MEMBER_NAMES,
+]
+"""Of either end of a tie, since ties are mutual."""
+WEIGHT_NAMES = _words("weight weights edgeweight tieweight strength trust trustvalue value")

@@ -1,0 +1,72 @@
+"""JSON Lines, or a JSON list: an object for each row."""
+
+import json
+import re
+from typing import Any
+
+import pyarrow as pa
+
+from mira.core.errors import MiraError
+from mira.data.tables.limits import check_limit
+from mira.data.tables.table import Table, to_arrow
+
+_START = re.compile(rb"""\s*(\[\s*)?\{\s*["']""")
+
+
+def is_json(content: bytes) -> bool:
+    return bool(_START.match(content))
+
+
+def json_table(name: str, content: bytes) -> Table:
+    """The table in UTF-8 `content`. The key `id` inside `user` is the column `user.id`."""
+    from pyarrow.json import ReadOptions, read_json
+
+    # PyArrow keeps a cell for every key in every row, and recurses into nested values.
+    first = _parse(name, content if _is_list(content) else content.lstrip().partition(b"\n")[0])
+    check_limit(name, len(first[0]), "columns")
+    if _is_list(content):
+        return _from_records(name, first)
+    try:
+        cells = read_json(pa.BufferReader(content), ReadOptions(use_threads=False)).flatten()
+    except pa.ArrowException:  # A broken line, or a key whose values differ in type.
+        return _from_records(name, _parse(name, content))
+    check_limit(name, len(cells), "rows")
+    lines = range(1, len(cells) + 1)
+    return Table(name, cells.column_names, cells.shape[1], cells.column, lines, {"format": "json"})
+
+
+def _is_list(content: bytes) -> bool:
+    return bool(re.match(rb"\s*\[", content))
+
+
+def _parse(name: str, content: bytes) -> list[dict[str, Any]]:
+    records, whole = [], _is_list(content)
+    for line, text in enumerate([content] if whole else content.splitlines()):
+        try:
+            parsed = json.loads(text) if whole else [json.loads(text)] if text.strip() else []
+            records += [_flat(record) for record in parsed]
+        except (ValueError, RecursionError, AttributeError) as error:
+            raise MiraError(
+                f"{name}, line {line + getattr(error, 'lineno', 1)}: not a whole JSON object "
+                f"({getattr(error, 'msg', 'it is some other value')}). Write one on each line, "
+                'such as {"user": 1, "item": 2}.'
+            ) from None
+    return records
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        inner = value.items() if isinstance(value, dict) else ()
+        flat |= {f"{key}.{part}": cell for part, cell in inner} or {key: value}
+    return flat
+
+
+def _from_records(name: str, records: list[dict[str, Any]]) -> Table:
+    header = list(dict.fromkeys(key for record in records for key in record))
+    check_limit(name, len(header), "columns")
+
+    def column(place: int) -> pa.ChunkedArray:
+        return to_arrow([record.get(header[place]) for record in records])
+
+    return Table(name, header, len(header), column, range(1, len(records) + 1), {"format": "json"})

@@ -1,0 +1,111 @@
+"""The wanted columns of a table, with one value in each cell and nothing but data in the rows."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mira.core.arrays import Bools
+from mira.core.errors import MiraError
+from mira.data.tables.headers import Roles
+from mira.data.tables.labels import label_rows
+from mira.data.tables.table import Column, Table, as_text, filled, is_list, to_numpy
+
+_ROW_WORDS = {"text": "line", "json": "record"}
+_LISTED = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
+
+
+class Selection(dict[str, Column]):
+    """Columns of equal length, by role. `skipped` counts the repeated headers and totals."""
+
+    skipped = 0
+
+    def where(self, kept: Bools) -> "Selection":
+        """The rows that `kept` marks."""
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept)
+        selection = Selection({role: column.take(rows) for role, column in self.items()})
+        selection.skipped = self.skipped
+        return selection
+
+
+def select(table: Table, places: Mapping[str, int], roles: Roles) -> Selection:
+    """The columns at `places`, without empty rows, repeated headers and totals.
+
+    A row that holds lists becomes a row for each entry, if `roles.lists` has the column's role.
+    """
+    where = f"{table.name}, {_ROW_WORDS.get(table.form['format'], 'row')}"
+    columns = Selection(
+        (role, Column(role, _cells(table.column(place), role in roles.lists), where, table.lines))
+        for role, place in sorted(places.items(), key=lambda entry: entry[1])
+    )
+    columns = _without_empty_rows(_unnested(columns))
+    names = {role: table.header[at] for role, at in places.items()} if table.header else {}
+    if not len(next(iter(columns.values()))) or (labels := label_rows(columns, names, roles)).all():
+        raise MiraError(f"{table.name} has no rows of data.")
+    columns.skipped = int(labels.sum())
+    return columns.where(~labels)
+
+
+def _without_empty_rows(columns: Selection) -> Selection:
+    used = None
+    for column in columns.values():
+        used = filled(column.cells) if used is None else pc.or_kleene(used, filled(column.cells))
+        if pc.all(used, skip_nulls=False, min_count=0).as_py():
+            return columns
+    kept = np.zeros(len(column), bool)
+    kept[to_numpy([pc.indices_nonzero(used)])] = True
+    return columns.where(kept)
+
+
+def _cells(cells: pa.ChunkedArray, keep_lists: bool) -> pa.ChunkedArray:
+    """Plain values, or else lists of them."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if is_list(cells.type) and not keep_lists:
+        joined = ["|".join(map(as_text, row or ())) for row in cells.to_pylist()]
+        return pa.chunked_array([joined], "str")
+    if isinstance(cells.type, pa.BaseExtensionType):
+        return pa.chunked_array([list(map(as_text, cells.to_pylist()))], "str")
+    if keep_lists and _holds_printed_lists(cells):
+        lists = [
+            ["".join(entry) for entry in _LISTED.findall(as_text(cell)[1:-1])]
+            for cell in cells.to_pylist()
+        ]
+        return pa.chunked_array([lists], pa.list_(pa.string()))
+    return cells
+
+
+def _holds_printed_lists(cells: pa.ChunkedArray) -> bool:
+    """A frame that is saved as text has its lists as [1, 2] or ['a' 'b']."""
+    if not len(cells) or cells.type not in (pa.string(), pa.large_string()):
+        return False
+    listed = r"(?s)^\s*(\[.*\])?\s*$"
+    if not as_text(cells[0].as_py()).startswith("["):
+        return False
+    return bool(pc.all(pc.match_substring_regex(cells, listed)).as_py())
+
+
+def _unnested(columns: Selection) -> Selection:
+    """Lists in several columns go together, entry by entry. Other cells are repeated."""
+    lists = {role: column for role, column in columns.items() if is_list(column.cells.type)}
+    if lists:
+        first, *others = lists.values()
+        lengths = first.lengths()
+        for column in others:
+            complaint = f"is not as long as the {first.role}'s list"
+            column.require(column.lengths() == lengths, complaint, "Correct the row.")
+        if not {"user", "item"} & set(lists):
+            first.require(lengths == 1, "is a list, beside a single user and item")
+        rows = np.repeat(np.arange(len(first)), lengths)
+        columns = Selection(
+            (role, column.flattened(rows) if role in lists else column.take(rows))
+            for role, column in columns.items()
+        )
+    for column in columns.values():
+        if pa.types.is_nested(column.cells.type) and len(column):
+            column.refuse(0, "has parts of its own", "Save each part as a column.")
+    return columns
