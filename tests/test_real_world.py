@@ -196,7 +196,8 @@ ODD_FILES = {
 
 @pytest.mark.parametrize("name", ODD_FILES)
 def test_odd_files_give_finite_people_and_figures(tmp_path, name):
-    settings = world(write(tmp_path / "ratings.csv", ODD_FILES[name]), users=70, history="all")
+    path = write(tmp_path / "ratings.csv", ODD_FILES[name])
+    settings = world(path, users=70, history="all", missing=[])
     real = RealWorlds()(settings)
     sample = draw_sample(real, settings, Streams())
     assert np.isfinite(list(table(real).values())).all()

@@ -2,12 +2,14 @@
 
 import codecs
 import io
+import re
 from pathlib import Path
 
 import webencodings  # type: ignore[import-untyped]
 
 from mira.core.errors import MiraError
 
+_FENCE = re.compile(r"(?<![^\r\n]) *(```|~~~)[`~\w ]*[\t;,]*(?![^\r\n])")
 _SAVE_AS = 'Save it as UTF-8: "CSV UTF-8" in Excel, or Encoding under Save As in Notepad.'
 
 
@@ -37,6 +39,11 @@ def decode(
     if "\0" in text:
         raise MiraError(f"{name} is not {used.name} text. {advice}")
     return text, used.name
+
+
+def without_fences(text: str) -> str:
+    """Text copied from a chat or a README, with the lines of its code fences left empty."""
+    return _FENCE.sub("", text) if "`" in text or "~" in text else text
 
 
 def read_text(path: Path, name: str) -> str:

@@ -6,14 +6,17 @@ Neither mistake may pass in silence: times read as ratings, or ratings left unre
 import re
 
 from mira.core.errors import MiraError
-from mira.data.events import place_events
+from mira.data.column_names import RATING_NAMES
+from mira.data.events import holds_events, place_events
 from mira.data.tables.cells import LIKES, to_number
 from mira.data.tables.headers import NO_COLUMN, Roles, is_number, plain
 from mira.data.tables.reshaping import unstack_matrix
-from mira.data.tables.table import Table
+from mira.data.tables.table import Table, as_text
 from mira.data.tables.times import look_like_times
 
 EXAMPLE = "such as user=1,item=2,rating=3"
+TIME_OF_DAY = "time_of_day"
+_CLOCK = re.compile(r"\d\d?:\d\d\S*( [AP]M)?", re.IGNORECASE)
 _MATRIX_WIDTH = 10
 _VERDICT = re.compile(
     r"[-+\N{MINUS SIGN}]?\d{1,8}([.,]\d+)? ?(%|stars?|(/|of|out of) ?\d+)?|[★☆⭐*½\ufe0f]+|[👍👎]"
@@ -37,6 +40,9 @@ def place_columns(table: Table, roles: Roles, events: object) -> dict[str, int]:
         )
     if table.header is None:
         places = _place_unnamed_times(table, roles, _place_among_many(table, roles, places))
+        if "rating" in set(places) - set(roles.chosen) and holds_events(table, places["rating"]):
+            del places["rating"]
+    places |= _place_time_of_day(table, places)
     if "event" not in roles.chosen and events != "taken":
         places |= place_events(table, places, declared=events is not None)
     declared = roles.chosen.get("rating") == NO_COLUMN
@@ -82,6 +88,8 @@ def _place_among_many(table: Table, roles: Roles, places: dict[str, int]) -> dic
 
 def _holds_numbers(table: Table) -> bool:
     """Whether all columns but the first hold numbers, and none of them times."""
+    if table.form["format"] == "json":
+        return False
     samples = (table.sample(at) for at in range(1, min(table.width, 2 * _MATRIX_WIDTH)))
     return all(all(map(is_number, cells)) and not look_like_times(cells) for cells in samples)
 
@@ -99,9 +107,21 @@ def _check_not_matrix(table: Table) -> None:
 
 
 def _matrix_advice(table: Table) -> str:
-    # pandas leaves the corner empty, where the ids of the columns meet those of the rows.
-    headed = table.header is not None or table.column(0)[0].as_py() == ""
-    return unstack_matrix(table.form.get("separator"), headed)
+    corner = plain(as_text(table.column(0)[0].as_py()))
+    headed = table.header is not None or corner in ("", *RATING_NAMES["user"])
+    return unstack_matrix(table.form, headed)
+
+
+def _place_time_of_day(table: Table, places: dict[str, int]) -> dict[str, int]:
+    """A column `time` beside the column `date` orders the events of one day."""
+    names = [plain(name) for name in table.header or ()]
+    if "time" in names and "timestamp" in places and "date" in names[places["timestamp"]]:
+        at = names.index("time")
+        cells = table.sample(at)
+        days = [cell.removesuffix(" 00:00:00") for cell in table.sample(places["timestamp"])]
+        if cells and all(map(_CLOCK.fullmatch, cells)) and ":" not in "".join(days):
+            return {TIME_OF_DAY: at}
+    return {}
 
 
 def _place_unnamed_times(table: Table, roles: Roles, places: dict[str, int]) -> dict[str, int]:

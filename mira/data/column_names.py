@@ -52,4 +52,7 @@ END_NAMES = [
     *MEMBER_NAMES,
 ]
 """Of either end of a tie, since ties are mutual."""
-WEIGHT_NAMES = _words("weight weights edgeweight tieweight strength trust trustvalue value")
+WEIGHT_NAMES = _words(
+    "weight weights edgeweight tieweight strength tiestrength trust trustvalue value count "
+    "frequency similarity closeness intensity score w"
+)

@@ -9,20 +9,21 @@ import numpy as np
 from mira.core.arrays import Array, Bools, Floats, Ints, Offsets
 from mira.core.errors import MiraError
 from mira.core.scale import CLICKS, Scale
-from mira.data.column_inference import EXAMPLE, place_columns
+from mira.data.column_inference import EXAMPLE, TIME_OF_DAY, place_columns
 from mira.data.column_names import RATING_NAMES
 from mira.data.events import event_meanings
 from mira.data.rating_checks import LARGEST_RATING, check_ratings
 from mira.data.reading import ROLES, Reading
 from mira.data.scales import declared_scale, infer_scale
 from mira.data.tables.cells import natural_order, positions, read_ids, read_values, to_number
-from mira.data.tables.headers import SAMPLE_ROWS, Roles
+from mira.data.tables.headers import SAMPLE_ROWS, Roles, plain
 from mira.data.tables.reshaping import SPLIT_CELLS
 from mira.data.tables.selection import Selection, select
 from mira.data.tables.table import Column, Table
-from mira.data.tables.times import read_times
+from mira.data.tables.times import read_times, with_time_of_day
 
-_SEVERAL_IDS = re.compile(r"\d+([ ,;|]+\d+)+")
+_SEVERAL_IDS = re.compile(r"(?!\d{1,3}([ ,]\d{3})+$)[A-Za-z]*\d\w*([ ,;|]+[A-Za-z]*\d\w*)+")
+"""Such as "10 11 12", but not "10 011", which may be one number with its digits grouped."""
 _NOT_A_RATING = (
     'Correct the row, set `missing` if it means not rated, as in ["NA"] or [""] for an empty cell, '
     "or set `columns` if this is the wrong column."
@@ -58,7 +59,10 @@ def read_entries(table: Table, settings: Reading) -> Entries:
     columns, left_out = _wanted_rows(table.name, select(table, places, roles), settings)
     user_ids, users = _indexed(columns["user"])
     item_ids, items = _indexed(columns["item"])
-    _check_single_ids(columns["item"])
+    names = {role: table.header[at] if table.header else "" for role, at in places.items()}
+    _check_single_ids(columns["item"], names["item"])
+    if TIME_OF_DAY in columns:
+        columns["timestamp"] = with_time_of_day(columns["timestamp"], columns[TIME_OF_DAY])
     times = read_times(columns["timestamp"]) if "timestamp" in columns else None
     reading = _reading(table, places) | {key: count for key, count in left_out.items() if count}
     if table.header is None and not {"user", "item"} <= set(roles.chosen):
@@ -76,8 +80,7 @@ def read_entries(table: Table, settings: Reading) -> Entries:
         else:
             values, scale = given, infer_scale(given)
             if settings.missing != ():
-                name = table.header[places["rating"]] if table.header else ""
-                check_ratings(column, given, scale, name)
+                check_ratings(column, given, scale, names["rating"])
     return Entries(
         user_ids, item_ids, users, items, values.astype(np.float32), times, scale, reading
     )
@@ -117,7 +120,7 @@ def _reading(table: Table, places: dict[str, int]) -> dict[str, Any]:
         "file": table.name,
         **table.form,
         "header": table.header is not None,
-        "columns": {role: names[places[role]] for role in ROLES if role in places},
+        "columns": {role: names[places[role]] for role in (*ROLES, TIME_OF_DAY) if role in places},
         "unused_columns": [n for at, n in enumerate(names) if n and at not in places.values()],
     }
 
@@ -128,13 +131,16 @@ def _indexed(column: Column) -> tuple[list[str], Ints]:
     return ordered, positions(ids, ordered)[codes]
 
 
-def _check_single_ids(column: Column) -> None:
-    """Cells such as "10 11 12" hold several ids, while "10 011" may be one with grouped digits."""
+def _check_single_ids(column: Column, name: str) -> None:
+    """A cell with several ids would pass for one item. `name` is the column's, or empty."""
     cells = [column.text(row) for row in range(min(len(column), SAMPLE_ROWS))]
-    lists = {row: cell for row, cell in enumerate(cells) if _SEVERAL_IDS.fullmatch(cell)}
-    ungrouped = [row for row, cell in lists.items() if not re.fullmatch(r"\d{1,3}(.\d{3})+", cell)]
-    if len(ungrouped) > len(cells) / 2:
-        column.refuse(ungrouped[0], "looks like several ids", SPLIT_CELLS)
+    plural = plain(name).endswith(("s", "list"))
+    marks = "[ ,;|]" if name.endswith("list:token_seq") else "[;|]" if plural else None
+    lists = [bool(_SEVERAL_IDS.fullmatch(c) or (marks and re.search(marks, c))) for c in cells]
+    # Ids that all have the same number of parts may be compound keys.
+    uneven = len({len(re.split("[ ,;|]+", cell)) for cell in cells}) > 1
+    if sum(lists) > len(cells) / 3 and (plural or uneven):
+        column.refuse(lists.index(True), "looks like several ids", SPLIT_CELLS)
 
 
 def _check_assumed_order(columns: Selection, values: Array | None, times: Offsets | None) -> None:

@@ -30,8 +30,7 @@ def place_events(table: Table, places: Mapping[str, int], declared: bool) -> dic
         if name in named:
             return {"event": named[name]}
     for at in free:
-        cells = [plain(cell) for cell in table.sample(at)]
-        if sum(bool(_KINDS.fullmatch(cell)) for cell in cells) > len(cells) / 2:
+        if holds_events(table, at):
             return {"event": at}
     if declared:
         raise MiraError(
@@ -39,6 +38,12 @@ def place_events(table: Table, places: Mapping[str, int], declared: bool) -> dic
             "event=NAME, or its position."
         )
     return {}
+
+
+def holds_events(table: Table, place: int) -> bool:
+    """Whether most of a column's first cells are usual words for events."""
+    cells = table.sample(place)
+    return sum(bool(_KINDS.fullmatch(plain(cell))) for cell in cells) > len(cells) / 2
 
 
 def event_meanings(column: Column, events: Mapping[str, str] | None) -> Array:

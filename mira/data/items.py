@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
 from mira.core.catalogue import Catalogue
 from mira.core.errors import MiraError
-from mira.core.text import decode
+from mira.core.text import decode, without_fences
 from mira.data.column_names import ITEM_NAMES
 from mira.data.tables.cells import natural_order, read_ids
 from mira.data.tables.files import File
@@ -18,12 +19,12 @@ from mira.data.tables.headers import Roles, is_number, plain
 from mira.data.tables.limits import check_limit
 from mira.data.tables.selection import select
 from mira.data.tables.table import Column, Table, as_text
-from mira.data.tables.text import without_fences
 from mira.data.tables.times import look_like_times
 
 _SETTING = "catalogue_encoding"
 _RECBOLE_GENRES = "class:token_seq"
 _FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+_NUMBER = re.compile(r"(\d+|\d{1,3}([,.' ]\d{3})+)([.,]00?)?")
 _PREFIX = re.compile(r"^genres?[_ :.-]+", re.IGNORECASE)
 _NO_GENRE = {"", "(no genres listed)", "unknown", "none", "n/a", "na", "nan", "null", "-", "\\n"}
 _ML_100K_FLAGS = (
@@ -64,14 +65,41 @@ def read_items(file: File, encoding: str | None, id_name: str | None) -> dict[st
         divider = "\0"
     parsed = {cell: _genres(re.split(divider, _unlisted(cell))) for cell in set(genres)}
     items: dict[str, Item] = {}
-    spaced = {name for name in ids if " " in name}
+    remarks = {name for name in ids if " " in name or not re.search(r"\w", name)}
     for row, code in enumerate(codes.tolist()):
         item = Item(titles[row], parsed[genres[row]])
-        if not any(item) and ids[code] in spaced and 2 * len(spaced) < len(ids):
-            continue  # A remark such as "(40 rows)", among ids that have no spaces.
+        if not any(item) and ids[code] in remarks and 2 * len(remarks) < len(ids):
+            continue  # Such as "(40 rows)" or "-", among ids that look otherwise.
         if items.setdefault(ids[code], item) != item:
             columns["item"].refuse(row, "is listed again with another title or other genres")
     return items
+
+
+def count_unlisted(name: str, items: dict[str, Item], rated: list[str]) -> int:
+    """How many rated items the item file `name` lacks. It is refused if its ids do not fit."""
+    unlisted = [item for item in rated if item not in items]
+    if len(unlisted) == len(rated):
+        raise MiraError(
+            f"{name} lists none of the rated items: its ids are like {next(iter(items), '')!r} "
+            f"and theirs like {rated[0]!r}. Set `catalogue` to the right item file, or write the "
+            "ids alike in both."
+        )
+    unrated = sorted(items.keys() - set(rated)) if unlisted else []
+    spellings = {_bare_number(item): item for item in unrated}
+    for item in unlisted:
+        if other := spellings.get(_bare_number(item)):
+            raise MiraError(
+                f"{name} lists the item {other!r}, where the ratings have {item!r}. Write the ids "
+                "alike in both, or list both if they are different items."
+            )
+    return len(unlisted)
+
+
+def _bare_number(name: str) -> str:
+    """An id without what a spreadsheet adds to numbers or drops: 01234, 1,234 and 1234.0."""
+    if number := _NUMBER.fullmatch(normalize("NFKC", name)):
+        return re.sub(r"\D", "", number[1]).lstrip("0")
+    return name
 
 
 def build_catalogue(rated: list[str], items: dict[str, Item]) -> Catalogue:

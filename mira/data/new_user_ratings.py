@@ -13,7 +13,7 @@ import numpy as np
 from mira.core.arrays import Array
 from mira.core.errors import MiraError
 from mira.core.scale import Scale
-from mira.core.text import decode
+from mira.core.text import decode, without_fences
 from mira.data.column_inference import stray_ratings
 from mira.data.column_names import ITEM_NAMES, RATING_NAMES, YEAR_NAMES
 from mira.data.layouts import unzipped
@@ -26,7 +26,6 @@ from mira.data.tables.headers import Roles, plain
 from mira.data.tables.json_lines import is_json
 from mira.data.tables.selection import Selection, select
 from mira.data.tables.table import Column, Table, as_text
-from mira.data.tables.text import without_fences
 from mira.data.tables.times import read_times
 
 if TYPE_CHECKING:

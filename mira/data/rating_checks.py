@@ -23,6 +23,9 @@ _AMOUNT = re.compile(
     r"|cost|amount|revenue|spend|quantity|qty|duration|(play|watch|dwell)_?time|dwell|seconds"
     r"|secs|minutes|hours|ms)(?![a-z])"
 )
+_LEAST_ROWS = 40
+"""For one row at the end of a scale to be surprising."""
+_MANY_LEVELS = 20
 _RARE = 0.01
 """The share of the rows up to which values off a common scale are taken for errors."""
 _RAREST_LEVEL = 1 / 200
@@ -49,16 +52,19 @@ def check_ratings(column: Column, values: Array, scale: Scale, name: str) -> Non
             "Set `columns` with rating=none to read each row as a click, or `scale` to "
             f"{scale.low:.15g},{scale.high:.15g} if these are ratings.",
         )
-    if not odd.any() and len(values) >= ENOUGH:
+    if not odd.any() and len(values) >= _LEAST_ROWS:
         odd = _off_narrower_scale(levels, counts, scale)
     if not odd.any():
         odd = _heap_at_zero(levels, counts)
     if odd.any():
         row, others = int(np.isin(values, levels[odd]).argmax()), levels[~odd]
+        usual = (
+            infer_scale(np.repeat(others, counts[~odd])) if len(others) > 1 else f"{others[0]:g}"
+        )
         column.refuse(
             row,
             f"stands apart ({counts[odd].sum():,} of {len(values):,} rows) from the others, "
-            f"which are {infer_scale(np.repeat(others, counts[~odd]))}",
+            f"which are {usual}",
             f"Correct it if it is a mistake, set `missing` = [{values[row]:g}] if it means not "
             f"rated, or set `scale` to {scale.low:g},{scale.high:g} if it is a rating.",
         )
@@ -86,19 +92,23 @@ def _outliers(levels: Array, counts: Array, scale: Scale) -> Bools:
     for side in above, ~above:
         others = levels[~side]
         few = side.sum() == 1 or counts[side].sum() <= max(2, _RARE * counts.sum())
-        if few and len(others) > max(2, side.sum()) and gaps.max() > np.ptp(others):
+        # Among many levels, there is no common scale to hold a lone row against.
+        reach = 0.25 if counts[side].sum() == 1 and len(others) > _MANY_LEVELS else 1
+        if few and len(others) > max(2, side.sum()) and gaps.max() > reach * np.ptp(others):
             return side
     return odd
 
 
 def _off_narrower_scale(levels: Array, counts: Array, scale: Scale) -> Bools:
-    """The levels without which the others would fill a narrower or coarser scale."""
+    """The levels without which the others would span a narrower or coarser scale."""
+    if len(levels) == 2 and counts.min() == 1:  # Without that row, this is a click log.
+        return np.asarray(counts == 1)
     for narrower in _COMMON:
         on = on_scale(levels, narrower)
-        if on.all() or on.sum() != narrower.levels:
+        if on.all() or not np.isin([narrower.low, narrower.high], levels).all():
             continue
         first, *more = levels[~on]
-        is_code = not more and narrower.levels > 3 and not 0 <= first <= narrower.high + 1
+        is_code = not more and on.sum() > 3 and not 0 <= first <= narrower.high + 1
         most = _RAREST_LEVEL * counts[on].min() if scale in _COMMON else _RARE * counts.sum()
         if is_code or counts[~on].sum() <= max(1, most):
             return ~on

@@ -12,7 +12,7 @@ from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
 from mira.data.entries import Entries, rating_roles, read_entries
-from mira.data.items import Item, build_catalogue, read_items
+from mira.data.items import Item, build_catalogue, count_unlisted, read_items
 from mira.data.jester import is_jester, read_jester
 from mira.data.known import KNOWN, fetched
 from mira.data.layouts import Layout, find_layout, unzipped
@@ -118,11 +118,5 @@ def _read_items(
     id_name = entries.reading["columns"]["item"] if entries.reading.get("header") else None
     encoding = settings.catalogue_encoding or settings.encoding or layout.item_encoding(file)
     items = read_items(file, encoding, id_name)
-    unlisted = sum(item not in items for item in entries.item_ids)
-    if unlisted == len(entries.item_ids):
-        raise MiraError(
-            f"{file.name} lists none of the rated items: its ids are like "
-            f"{next(iter(items), '')!r} and theirs like {entries.item_ids[0]!r}. "
-            "Set `catalogue` to the right item file."
-        )
+    unlisted = count_unlisted(file.name, items, entries.item_ids)
     return items, {"catalogue": file.name, "unlisted_items": unlisted}

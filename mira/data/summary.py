@@ -49,6 +49,8 @@ def summary_line(dataset: Dataset) -> str:
         for size, noun in zip(sizes, nouns, strict=True)
         if size
     ]
+    if unlisted := reading.get("unlisted_items"):
+        counts[2] += f" ({unlisted:,} not in the item file)"
     columns = [f"{role}={name}" for role, name in reading.get("columns", {}).items()]
     left_out = [f"{reading[key]:,} {kind}" for key, kind in _LEFT_OUT.items() if reading.get(key)]
     parts = {

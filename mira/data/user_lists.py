@@ -61,7 +61,8 @@ def read_ties(path: Path) -> Ties:
     names = table.header or range(1, table.width + 1)
     read = ", ".join(f"{role}={names[at]}" for role, at in places.items())
     if "weight" not in places:
-        read += "; every weight is 1"
+        unused = [str(name) for at, name in enumerate(names) if name and at not in places.values()]
+        read += "; every weight is 1" + (f" (not used: {', '.join(unused):.100})" if unused else "")
     return Ties(first + second, np.column_stack([sources, targets + len(first)]), weights, read)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mira.core.errors import MiraError
-from mira.core.text import read_text
+from mira.core.text import read_text, without_fences
 
 MOST_BYTES = 1_000_000
 MOST_LEVELS = 32
@@ -26,6 +26,8 @@ def read_tables(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MOST_BYTES:
         raise MiraError(f"{path} is larger than {MOST_BYTES:,} bytes, the limit for a scenario.")
     text = read_text(path, str(path))
+    if text.lstrip().startswith("```"):  # Elsewhere a fence may be part of a description.
+        text = without_fences(text)
     if _LONG_KEY.search(text):
         raise _too_deep(path)
     try:
@@ -57,6 +59,8 @@ def _hint(text: str, error: ValueError) -> str:
     line = text.split("\n")[int(place[1]) - 1 if place else -1]
     if "\\" in line:
         return f" {_BACKSLASH}"
+    if re.search(r"[^\S \t]|[\u200b\ufeff]", line):
+        return " The line has a no-break or invisible space. Type it again with plain spaces."
     return ' Use straight quotes, as in "text".' if re.search("[\u2018-\u201e]", line) else ""
 
 

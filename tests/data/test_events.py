@@ -50,3 +50,7 @@ def test_a_genre_beside_ratings_is_no_event(save):
 def test_events_that_do_not_fit_the_file_are_refused(save, content, message):
     with pytest.raises(MiraError, match=message):
         read_ratings(save(content), events=EVENTS)
+
+
+def test_events_without_a_header_are_not_taken_for_ratings(save):
+    assert read_ratings(save(ROWS), events=EVENTS).catalogue.ids == ["x", "y"]

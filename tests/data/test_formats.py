@@ -57,6 +57,9 @@ SAVED = {
     "typed names": "user_id:token,item_id:token,rating:float,timestamp:float\n" + BODY,
     "other order and an index": pd.DataFrame(ROWS, columns=NAMES).iloc[:, ::-1].to_csv(),
     "a code fence": f"```csv\n{CLEAN}```\n",
+    "markdown": "".join(f"| {line.replace(',', ' | ')} |\n" for line in CLEAN.splitlines()).replace(
+        "|\n", "|\n|---|---|---|---|\n", 1
+    ),
     "joined files": CLEAN.replace("\n7,2", f"\n\ufeff{HEADER}7,2"),
     "json lines": pd.DataFrame(ROWS, columns=NAMES).to_json(orient="records", lines=True),
     "a json list": pd.DataFrame(ROWS, columns=NAMES).to_json(orient="records", indent=2),
@@ -97,6 +100,8 @@ REFUSED = {
     "user,item\na,b\nitem,user\nb,a\n": "line 3: .* a second header, which differs",
     "user,item\n1,10 11 12\n2,11 13\n": "line 2: .* several ids. One row per event",
     '{"user": 1, "item": 2}\n{"user": 1, "item": \n': "line 2: not a whole JSON object",
+    "user,items\n1,a|b\n2,b|c\n": "line 2: the item 'a.b' looks like several ids",
+    "user_id:token\titem_id_list:token_seq\n1\ta b\n": "looks like several ids",
     '{"user": 1, "item": 2}\n{"user": 1}\n': "record 2: the item is missing",
     '{"user": 1, "item": [{"id": 2}]}\n': "record 1: the item .* has parts",
     '{"user": 1, "item": [2, 3], "rating": [4]}\n': "not as long as the item's list",

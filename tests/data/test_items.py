@@ -47,7 +47,7 @@ def test_a_mistyped_flag_is_refused(save):
         genres(save, "id,Drama,War\n1,1,1\n2,0,1\n3,0,x\n")
 
 
-@pytest.mark.parametrize("stray", ["```", "Total,2,", "item,title,genres", "(2 rows)"])
+@pytest.mark.parametrize("stray", ["```", "Total,2,", "item,title,genres", "(2 rows)", "-,,"])
 def test_fences_totals_headers_and_remarks_are_no_items(save, stray):
     items = save(f"item,title,genres\n1,A,War\n{stray}\n2,B,War\n{stray}\n", "films.csv")
     catalogue = read_ratings(save(RATINGS), catalogue=items).catalogue
@@ -57,3 +57,10 @@ def test_fences_totals_headers_and_remarks_are_no_items(save, stray):
 def test_a_film_may_be_called_total_or_title(save):
     items = save("item,title\n1,Title\n2,Total\n", "films.csv")
     assert read_ratings(save(RATINGS), catalogue=items).catalogue.titles == ["Title", "Total"]
+
+
+@pytest.mark.parametrize("spelling", ["1,041", "1.041", "01041", "1041.0", "1\u00a0041"])
+def test_an_id_that_a_spreadsheet_respelt_does_not_lose_its_title_unnoticed(save, spelling):
+    items = save(f"item;title\n1;A\n{spelling};B\n", "films.csv")
+    with pytest.raises(MiraError, match="where the ratings have '1041'"):
+        read_ratings(save("a,1,4\na,1041,3\n"), catalogue=items)

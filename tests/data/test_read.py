@@ -130,6 +130,11 @@ def test_the_later_rating_wins_within_a_second(save, form):
     assert read_ratings(save(rows)).ratings.values.tolist() == [5]
 
 
+def test_a_column_of_times_of_day_orders_the_ratings_of_one_date(save):
+    rows = "user,item,rating,date,time\na,x,5,2024-01-01,18:00\na,x,1,2024-01-01,9:00\n"
+    assert read_ratings(save(rows)).ratings.values.tolist() == [5]
+
+
 def test_fractions_of_a_day_keep_their_order(save):
     assert read_ratings(save(timed("45000,75", "45000,25"))).ratings.items.tolist() == [1, 0]
 

@@ -21,9 +21,10 @@ MATRIX = pd.DataFrame(np.random.default_rng(0).integers(0, 6, (9, 12)))
         LISTS.to_parquet(),
         LISTS.to_csv(),
         LISTS.assign(item_id=LISTS.item_id.map(np.array)).to_csv(),
+        LISTS.assign(item_id=LISTS.item_id.map(tuple)).to_csv(),
         LISTS.to_json(orient="records", lines=True),
     ],
-    ids=["parquet", "printed lists", "printed arrays", "json"],
+    ids=["parquet", "printed lists", "printed arrays", "printed tuples", "json"],
 )
 def test_a_list_of_items_is_a_click_on_each(save, content):
     data = read_ratings(save(content))
@@ -51,9 +52,10 @@ def follow_advice(path):
     [
         MATRIX.to_csv(sep=" ", header=False, index=False),
         MATRIX.to_csv(),
+        MATRIX.rename_axis("user").to_csv(),
         MATRIX.add_prefix("film").rename_axis("user").to_csv(sep=";"),
     ],
-    ids=["bare", "numbered", "named"],
+    ids=["bare", "numbered", "pivoted", "named"],
 )
 def test_the_advice_for_a_matrix_works(save, tmp_path, monkeypatch, content):
     monkeypatch.chdir(tmp_path)
@@ -84,3 +86,15 @@ def test_a_label_halfway_down_is_no_click(save, header, label):
     rows = "".join(f"{at},{at % 7}\n" for at in range(150))
     data = read_ratings(save(f"{header}{rows}{label}\n150,1\n"))
     assert (data.ratings.n_users, data.ratings.n_items) == (151, 7)
+
+
+@pytest.mark.parametrize(
+    "ids", [["[A]", "[B]"], ["{a-1}", "{b-2}"], ["(1, 2)", "(1, 3)"], ["1|2", "1|3"]]
+)
+def test_ids_with_brackets_or_parts_stay_whole(ids):
+    assert read_ratings(pd.DataFrame({"user": "a", "item": ids})).catalogue.ids == ids
+
+
+def test_json_keeps_long_numbers_apart(save):
+    ids = [str(2**63 + 1), str(2**63 + 2)]
+    assert read_ratings(save("".join(f'{{"user": {i}, "item": 1}}\n' for i in ids))).user_ids == ids

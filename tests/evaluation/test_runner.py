@@ -76,7 +76,8 @@ def test_changing_test_ratings_changes_no_prediction_and_no_list(cycle):
 def test_held_out_ratings_reach_neither_the_scale_nor_phi_nor_genres_nor_tuning(split):
     def evaluate(frame):
         grid = {"backend.rank": [1, 2]}
-        return mira.evaluate(frame, "upamf", cycle="paper", split=split, grid=grid)
+        data = mira.read_ratings(frame, missing=[])
+        return mira.evaluate(data, "upamf", cycle="paper", split=split, grid=grid)
 
     first = evaluate(FRAME)
     held = pd.MultiIndex.from_frame(first.predictions[["user", "item"]])

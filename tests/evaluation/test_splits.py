@@ -11,7 +11,7 @@ KINDS = "random", "per-user", "temporal", "interleaved"
 
 
 def split_of(frame, repeat=0, **rules):
-    return draw_split(read_ratings(frame), EvaluationSettings(**rules), repeat)
+    return draw_split(read_ratings(frame, missing=[]), EvaluationSettings(**rules), repeat)
 
 
 def rows_of(data):

@@ -31,3 +31,11 @@ def test_a_refusal_says_what_to_do(tmp_path, name):
     (tmp_path / "a.toml").write_text(REFUSED[name][0], "utf-8")
     with pytest.raises(MiraError, match=REFUSED[name][1]):
         load_scenario(tmp_path / "a.toml")
+
+
+def test_a_scenario_pasted_from_a_web_page_is_read_or_its_odd_space_named(tmp_path):
+    (path := tmp_path / "pasted.toml").write_text("```toml\nsteps = 3\n```\n")
+    assert load_scenario(path).first.steps == 3
+    path.write_text("steps =\u00a03\n", "utf-8")
+    with pytest.raises(MiraError, match=r"line 1.*no-break"):
+        load_scenario(path)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from mira.core.errors import MiraError
-from mira.core.text import decode
+from mira.core.text import decode, without_fences
 from mira.data.tables.files import File, open_zip
 from mira.data.tables.headers import SAMPLE_ROWS, Roles, Row, is_numbering
 from mira.data.tables.json_lines import is_json, json_table
 from mira.data.tables.limits import check_limit
 from mira.data.tables.table import Table, as_text, to_arrow
-from mira.data.tables.text import text_table, without_fences
+from mira.data.tables.text import text_table
 
 if TYPE_CHECKING:
     import pandas as pd

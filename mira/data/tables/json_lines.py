@@ -1,14 +1,18 @@
 """JSON Lines, or a JSON list: an object for each row."""
 
+import io
 import json
 import re
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mira.core.errors import MiraError
+from mira.data.tables.headers import SAMPLE_ROWS
 from mira.data.tables.limits import check_limit
-from mira.data.tables.table import Table, to_arrow
+from mira.data.tables.table import Table, is_list, to_arrow
 
 _START = re.compile(rb"""\s*(\[\s*)?\{\s*["']""")
 
@@ -21,35 +25,43 @@ def json_table(name: str, content: bytes) -> Table:
     """The table in UTF-8 `content`. The key `id` inside `user` is the column `user.id`."""
     from pyarrow.json import ReadOptions, read_json
 
-    # PyArrow keeps a cell for every key in every row, and recurses into nested values.
-    first = _parse(name, content if _is_list(content) else content.lstrip().partition(b"\n")[0])
-    check_limit(name, len(first[0]), "columns")
-    if _is_list(content):
-        return _from_records(name, first)
+    if _is_array(content):
+        return _from_records(name, _parse(name, content))
+    # PyArrow keeps a cell for every key in every row, so keys that are ids must not reach it.
+    _from_records(name, _parse(name, b"".join(islice(io.BytesIO(content), SAMPLE_ROWS))))
     try:
         cells = read_json(pa.BufferReader(content), ReadOptions(use_threads=False)).flatten()
     except pa.ArrowException:  # A broken line, or a key whose values differ in type.
+        cells = None
+    if cells is None or any(map(_may_be_rounded, cells.columns)):
         return _from_records(name, _parse(name, content))
     check_limit(name, len(cells), "rows")
+    check_limit(name, cells.shape[1], "columns")
     lines = range(1, len(cells) + 1)
     return Table(name, cells.column_names, cells.shape[1], cells.column, lines, {"format": "json"})
 
 
-def _is_list(content: bytes) -> bool:
+def _may_be_rounded(cells: pa.ChunkedArray) -> bool:
+    """PyArrow reads whole numbers beyond 63 bits, such as hashed ids, as floats."""
+    cells = pc.list_flatten(cells) if is_list(cells.type) else cells
+    return bool(cells.type == pa.float64() and (pc.max(pc.abs(cells)).as_py() or 0) >= 2**53)
+
+
+def _is_array(content: bytes) -> bool:
     return bool(re.match(rb"\s*\[", content))
 
 
 def _parse(name: str, content: bytes) -> list[dict[str, Any]]:
-    records, whole = [], _is_list(content)
+    records, whole = [], _is_array(content)
     for line, text in enumerate([content] if whole else content.splitlines()):
         try:
             parsed = json.loads(text) if whole else [json.loads(text)] if text.strip() else []
             records += [_flat(record) for record in parsed]
         except (ValueError, RecursionError, AttributeError) as error:
+            reason = getattr(error, "msg", "it is another value, or nested too deeply")
             raise MiraError(
                 f"{name}, line {line + getattr(error, 'lineno', 1)}: not a whole JSON object "
-                f"({getattr(error, 'msg', 'it is some other value')}). Write one on each line, "
-                'such as {"user": 1, "item": 2}.'
+                f'({reason}). Write one on each line, such as {{"user": 1, "item": 2}}.'
             ) from None
     return records
 

@@ -1,16 +1,23 @@
 """Advice for files with a row per user, which no choice of columns can read."""
 
+from collections.abc import Mapping
+from typing import Any
+
 _NEEDED = "One row per event is needed"
 
 
-def unstack_matrix(separator: str | None, headed: bool) -> str:
+def unstack_matrix(form: Mapping[str, Any], headed: bool) -> str:
     """How to get a row per rating from a matrix. A `headed` one has ids along both edges."""
     options = "index_col=0" if headed else "header=None"
-    if separator not in (None, ","):
+    if (separator := form.get("separator", ",")) != ",":
         options += r", sep=r'\s+'" if separator == " " else f", sep={separator!r}"
-    frame = f"pandas.read_csv(FILE, {options})" if separator else "FRAME"
+    frame = {
+        "text": f"pandas.read_csv(FILE, {options})",
+        "sheet": f"pandas.read_excel(FILE, {options}, engine='calamine')",
+    }.get(form["format"], "FRAME")
+    ids = "with ids along both edges" if headed else "without ids (or else add index_col=0)"
     return (
-        f"{_NEEDED}. For a matrix of users by items, run {frame}.stack().dropna()"
+        f"{_NEEDED}. For a matrix of users by items {ids}, run {frame}.stack().dropna()"
         ".rename_axis(['user', 'item']).rename('rating').to_csv('long.csv') in Python, and read "
         "long.csv, with `missing` = [0] if 0 means not rated."
     )

@@ -14,6 +14,7 @@ from mira.data.tables.labels import label_rows
 from mira.data.tables.table import Column, Table, as_text, filled, is_list, to_numpy
 
 _ROW_WORDS = {"text": "line", "json": "record"}
+_BRACKETS = {"[": "]", "(": ")", "{": "}"}
 _LISTED = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
 
 
@@ -70,23 +71,26 @@ def _cells(cells: pa.ChunkedArray, keep_lists: bool) -> pa.ChunkedArray:
         return pa.chunked_array([joined], "str")
     if isinstance(cells.type, pa.BaseExtensionType):
         return pa.chunked_array([list(map(as_text, cells.to_pylist()))], "str")
-    if keep_lists and _holds_printed_lists(cells):
-        lists = [
-            ["".join(entry) for entry in _LISTED.findall(as_text(cell)[1:-1])]
-            for cell in cells.to_pylist()
-        ]
+    if keep_lists and (lists := _printed_lists(cells)):
         return pa.chunked_array([lists], pa.list_(pa.string()))
     return cells
 
 
-def _holds_printed_lists(cells: pa.ChunkedArray) -> bool:
-    """A frame that is saved as text has its lists as [1, 2] or ['a' 'b']."""
+def _printed_lists(cells: pa.ChunkedArray) -> list[list[str]] | None:
+    """A frame that is saved as text has its lists as [1, 2] or ['a' 'b'], or sets or tuples."""
     if not len(cells) or cells.type not in (pa.string(), pa.large_string()):
-        return False
-    listed = r"(?s)^\s*(\[.*\])?\s*$"
-    if not as_text(cells[0].as_py()).startswith("["):
-        return False
-    return bool(pc.all(pc.match_substring_regex(cells, listed)).as_py())
+        return None
+    bracket = as_text(cells[0].as_py())[:1]
+    if bracket not in _BRACKETS:
+        return None
+    listed = rf"(?s)^\s*(\{bracket}.*\{_BRACKETS[bracket]})?\s*$"
+    if not pc.all(pc.match_substring_regex(cells, listed)).as_py():
+        return None
+    insides = (as_text(cell)[1:-1] for cell in cells.to_pylist())
+    lists = [["".join(entry) for entry in _LISTED.findall(inside)] for inside in insides]
+    lengths = set(map(len, lists)) - {0}
+    # Otherwise the brackets belong to ids, such as {GUID} or (shop, number).
+    return lists if len(lengths) > 1 or (bracket == "[" and lengths != {1}) else None
 
 
 def _unnested(columns: Selection) -> Selection:

@@ -22,22 +22,20 @@ from mira.data.tables.table import Lines, Table, filled
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _OTHERS = re.compile(r"::|[\t;,]")
-_FENCE = re.compile(r"(?<![^\r\n]) *(```|~~~)[`~\w ]*[\t;,]*(?![^\r\n])")
 _STAND_IN = "\x1f"  # For `::`, since both parsers want one character.
 _SAMPLE_BYTES = 1 << 20
+_RULE = re.compile(rb"(?<![^\r\n])(?=[^\r\n]*---)[-+|:;, \t]++(?![^\r\n])")
+"""The line of dashes that Markdown and database shells put below a header."""
 _MOMENT = re.compile(
     rb"(?<!\S)\d{1,4}[-/.]\d\d?[-/.]\d{1,4} +\d\d?:\d\d[^\s\"]*"
     rb"(?: [AP]M)?(?: UTC| [-+]\d\d:?\d\d)?(?!\S)"
 )
 
 
-def without_fences(text: str) -> str:
-    """Text copied from a chat or a README, with the lines of its code fences left empty."""
-    return _FENCE.sub("", text) if "`" in text or "~" in text else text
-
-
 def text_table(name: str, content: bytes, roles: Roles, encoding: str) -> Table:
     """The table in UTF-8 `content`; `encoding` is what the file was decoded from."""
+    if b"---" in content[:_SAMPLE_BYTES]:
+        content = _RULE.sub(b"", content)
     sample = content[:_SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_ROWS]
     lines = [line.decode(errors="ignore") for line in sample]
     if not any(line.strip() for line in lines):

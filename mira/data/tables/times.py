@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -53,6 +54,13 @@ def read_times(column: Column) -> Offsets | None:
         if (times % 1).any() and np.abs(times).max() < 2**63 / 1e6:
             times = np.rint(times * 1e6)  # Fractions of a day or second keep their order.
     return None if times.min() == times.max() else times.astype(np.int64, copy=False)
+
+
+def with_time_of_day(dates: Column, clock: Column) -> Column:
+    """One column of moments, from one of dates and one of times of day."""
+    days = (date.removesuffix(" 00:00:00") for date in dates.texts())
+    moments = [f"{day} {time}".strip() for day, time in zip(days, clock.texts(), strict=True)]
+    return replace(dates, cells=pa.chunked_array([moments]))
 
 
 def time_span(times: Offsets) -> str:
@@ -111,14 +119,15 @@ def _swap_day_and_month(cell: str) -> str:
 
 def _could_start_with_year(date: re.Match[str]) -> bool:
     first, _, middle, last = date.groups()
-    return len(first) == len(last) == 2 and int(middle) <= 12 and 1 <= int(last) <= 31
+    return len(first) == 2 and int(middle) <= 12 and 1 <= int(last) <= 31
 
 
 def _day_comes_first(column: Column, cells: list[str], codes: Ints) -> bool:
     """Whether 01/02/2024 is in February, as shown by a day above 12 somewhere in the column."""
     dates = {code: match for code, cell in enumerate(cells) if (match := _YEAR_LAST.match(cell))}
-    if dates and all(map(_could_start_with_year, dates.values())):
-        row = int(np.argmax(codes == next(iter(dates))))
+    short = {code: date for code, date in dates.items() if len(date[4]) == 2}
+    if short and all(map(_could_start_with_year, short.values())):
+        row = int(np.argmax(codes == next(iter(short))))
         column.refuse(row, "could have the year first or last", _ADVICE)
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
     month_first = [code for code, date in dates.items() if int(date[3]) > 12]
