@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 import numba
 from numba.core import caching
 
+from mira.core.home import provide_home
+
 UNCACHED: set[str] = set()
 """The modules whose kernels have no writable folder, and so compile in every process."""
 
@@ -35,6 +37,7 @@ _SOURCES: dict[str, _Source] = {}
 
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
     """Give `dispatcher`, which Numba made of `function`, a cache if there is a place for one."""
+    provide_home()
     try:
         dispatcher._cache = _Cache(function)
     except RuntimeError:  # Numba's "no locator available"
