@@ -24,6 +24,7 @@ from mira.cli import (
 )
 from mira.cli.terminal import printing_notices, say
 from mira.core.errors import MiraError
+from mira.core.home import provide_home
 
 app = typer.Typer(
     help="Show what a recommender does to its users over time, and why.",
@@ -55,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # The libraries make a million lasting objects, and scanning them took a tenth of a command.
         gc.set_threshold(30_000)
         atexit.register(gc.freeze)
+    provide_home()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

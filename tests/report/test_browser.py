@@ -86,6 +86,10 @@ def test_the_controls_choose_arms_cohorts_and_steps(visit, small):
 def test_the_inspector_shows_each_cycles_messages_as_text(visit, tmp_path):
     run = mira.run(hostile(tmp_path), tmp_path / "run", workers=1)
     page = visit(run)
+    assert page.input_value("[name=user]").startswith("user-")
+    assert " --user=ID " in page.inner_text("#command")
+    run.report(ids=True)
+    page = visit(run)
     assert page.inner_text("h1") == page.title() == f"={HOSTILE}"
     expected = {
         (HOSTILE, "Procedural memory"): ["Winners", "Slate (4)"],
