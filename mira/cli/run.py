@@ -12,7 +12,8 @@ from typer import Option
 
 from mira.cli import options
 from mira.cli.plugins import plugin_flags
-from mira.cli.terminal import command_line, noting_compilation, print_json, records, say
+from mira.cli.terminal import noting_compilation, print_json, records, say
+from mira.core.shell import command_line
 
 if TYPE_CHECKING:
     from mira.experiment.results import Run

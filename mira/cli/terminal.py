@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import re
-import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -50,21 +49,6 @@ def data_output() -> Callable[[str], str]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     return str
-
-
-def command_line(*words: object) -> str:
-    """A command to suggest, with each of `words` quoted for the user's shell."""
-    quote = _quoted_on_windows if sys.platform == "win32" else shlex.quote
-    return " ".join(quote(str(word)) for word in words)
-
-
-def _quoted_on_windows(word: str) -> str:
-    """Double quotes suit cmd, PowerShell and Git Bash, but the last two expand $ and ` in them."""
-    if re.fullmatch(r"[\w+=:./-]+", word):
-        return word
-    if re.search("[$`]", word) and "PROMPT" not in os.environ:  # Only cmd sets that variable.
-        return "'" + word.replace("'", "''") + "'"
-    return '"' + word.replace('"', '""') + '"'
 
 
 class _Notices(logging.Handler):
