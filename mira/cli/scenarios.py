@@ -6,17 +6,10 @@ from typing import Annotated, Any
 from typer import Argument
 
 from mira.cli import options
-from mira.cli.terminal import (
-    command_line,
-    console,
-    noting_compilation,
-    print_json,
-    say,
-    table,
-    text,
-)
+from mira.cli.terminal import console, noting_compilation, print_json, say, table, text
 from mira.core.errors import MiraError, suggest
 from mira.core.files import require_new
+from mira.core.shell import command_line
 
 
 def init(

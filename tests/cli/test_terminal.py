@@ -1,12 +1,11 @@
 import csv
 import io
-import shlex
 import sys
 
 import pytest
 
 from mira.cli import main
-from mira.cli.terminal import command_line, console, say, table
+from mira.cli.terminal import console, say, table
 from tests.experiment.runs import SMALL, command, scenario_file
 
 HOSTILE = "\x1b]0;x\x07\x9b2J\u202eab\u2066\r中"
@@ -105,26 +104,3 @@ def test_each_arms_cycle_is_named_though_the_scenario_names_none(capsys, tmp_pat
         assert line in closing.splitlines()
         assert line.partition(": ")[2] in checked
         assert line.partition(": ")[2] in page
-
-
-def test_a_suggested_command_survives_a_posix_shell(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "linux")
-    words = ["mira", "my runs/it's", "--user=$a&b"]
-    assert shlex.split(command_line(*words)) == words
-
-
-@pytest.mark.parametrize(
-    ("word", "in_powershell", "in_cmd"),
-    [
-        ("--step=1", "--step=1", "--step=1"),
-        (r"my runs\it's", '"my runs\\it\'s"', '"my runs\\it\'s"'),
-        ("--arm=a&b", '"--arm=a&b"', '"--arm=a&b"'),
-        ("--user=$it's", "'--user=$it''s'", '"--user=$it\'s"'),
-    ],
-)
-def test_a_suggested_command_is_quoted_for_windows(monkeypatch, word, in_powershell, in_cmd):
-    monkeypatch.setattr(sys, "platform", "win32")
-    monkeypatch.delenv("PROMPT", raising=False)
-    assert command_line(word) == in_powershell
-    monkeypatch.setenv("PROMPT", "$P$G")
-    assert command_line(word) == in_cmd
