@@ -103,10 +103,10 @@ def fetch(name: str, folder: str | os.PathLike[str] | None = None) -> Path:
 def fetched(name: str) -> Path:
     """The folder of a known set, which must hold an intact copy of each archive."""
     known, folder = KNOWN[name], _folder(name, None)
-    for archive in _lacking(known, folder):
+    if lacking := _lacking(known, folder):
         problem = f"{known.title} is not in {folder}."
-        if (folder / archive).is_file():
-            problem = f"{folder / archive} does not have the expected checksum."
+        if (path := folder / lacking[0]).is_file():
+            problem = f"{path} does not have the expected checksum."
         raise MiraError(f"{problem} Run `mira data fetch {name}`.")
     return folder
 

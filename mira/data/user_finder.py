@@ -57,8 +57,8 @@ class UserFinder:
         if unknown:
             self.say(
                 logging.WARNING,
-                f"{path}: left out {np.count_nonzero(~usable):,} of {len(pairs):,} ties, for "
-                f"{len(unknown):,} of its people who are not among the users, such as "
+                f"{path}: left out {np.count_nonzero(~usable):,} of {len(pairs):,} ties, as they "
+                f"name people who are not among the users: {len(unknown):,} in all, such as "
                 f"{unknown[0]!r:.60}.",
             )
         rows = self._rows(ids)[pairs]

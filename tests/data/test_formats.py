@@ -100,6 +100,7 @@ REFUSED = {
     "user,item\na,b\nitem,user\nb,a\n": "line 3: .* a second header, which differs",
     "user,item\n1,10 11 12\n2,11 13\n": "line 2: .* several ids. One row per event",
     '{"user": 1, "item": 2}\n{"user": 1, "item": \n': "line 2: not a whole JSON object",
+    '// log\n{"user":1,"item":2}\n{"user":1,"item":3}\n': "line 1: not a whole JSON object",
     "user,items\n1,a|b\n2,b|c\n": "line 2: the item 'a.b' looks like several ids",
     "user_id:token\titem_id_list:token_seq\n1\ta b\n": "looks like several ids",
     '{"user": 1, "item": 2}\n{"user": 1}\n': "record 2: the item is missing",

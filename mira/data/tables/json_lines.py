@@ -15,10 +15,12 @@ from mira.data.tables.limits import check_limit
 from mira.data.tables.table import Table, is_list, to_arrow
 
 _START = re.compile(rb"""\s*(\[\s*)?\{\s*["']""")
+_RECORD = re.compile(rb'\n\{ ?"[^"\n]+" ?:')
 
 
 def is_json(content: bytes) -> bool:
-    return bool(_START.match(content))
+    """Also below a comment or title, since delimited text would take a record for a header."""
+    return bool(_START.match(content) or _RECORD.search(content, 0, 1000))
 
 
 def json_table(name: str, content: bytes) -> Table:
