@@ -16,6 +16,9 @@ from typing import Any
 
 import numpy as np
 
+# Importing this draws from `random`, and scikit-learn would do so in a process's first unit.
+import rich.style  # noqa: F401
+
 from mira.core.streams import Streams
 from mira.experiment.third_party import MISSING, Reach, Variable, third_party_components
 from mira.scenario import Setup
@@ -78,7 +81,7 @@ def _copied(reach: Reach) -> Iterator[Callable[[], list[str]]]:
     copies: dict[int, Any] = {}
     for variable, value in before.values():
         if reach.is_mutable_data(value):
-            with suppress(TypeError):  # It holds a lock, a file or a connection.
+            with suppress(Exception):  # It holds a lock, a file or a connection, say.
                 variable.set(deepcopy(value, copies))
     prints = {key: reach.fingerprint(variable.get()) for key, (variable, _) in before.items()}
 

@@ -22,7 +22,7 @@ from mira.core.files import sha256_of
 MIRA = "mira"
 WHOLE = ".*"
 """After a package's name, it stands for all the files of that package."""
-_PRESENTATION = "cli", "dashboard", "report"
+_NOT_COMPUTING = "cli", "dashboard", "report", "scenarios"
 _SITES = "site-packages", "dist-packages"
 _IMPORTERS = "import_module", "__import__"
 _RUNNERS = "exec", "run_path", "run_module", "spec_from_file_location"
@@ -126,7 +126,7 @@ def _mira_digest() -> str:
         prefix + key: file
         for prefix, package in packages.items()
         for key, file in _files_of(package).items()
-        if file.suffix == ".py" and key.partition("/")[0] not in _PRESENTATION
+        if file.suffix == ".py" and key.partition("/")[0] not in _NOT_COMPUTING
     }
     texts = (key.encode() + file.read_bytes() for key, file in sorted(files.items()))
     return _digest(text.replace(b"\r\n", b"\n") for text in texts)

@@ -70,9 +70,12 @@ class Reach:
         self._seen: dict[int, object] = {}
         components = list(components)
         self._authored = {part.origin.partition(".")[0]: True for part in components}
+        waiting: list[object] = [
+            one for part in components for one in (part.factory, part.settings)
+        ]
+        while waiting:
+            waiting += self._visit(waiting.pop())
         for part in components:
-            self._visit(part.factory)
-            self._visit(part.settings)
             if self.is_authored(type(part.settings).__module__):
                 private = part.settings.__pydantic_private__
                 self._holders += [vars(part.settings), *([] if private is None else [private])]
@@ -105,17 +108,27 @@ class Reach:
             facts.append((function.__code__, function.__defaults__, function.__kwdefaults__, fixed))
         return self.fingerprint(facts)
 
-    def fingerprint(self, value: Any, within: tuple[int, ...] = ()) -> str:
-        """Return text that follows a value's content. A library's object counts by its type."""
-        if isinstance(value, (*_CONSTANTS, bytearray, itertools.count)):
-            return repr(value)
-        if id(value) in within:
-            return "..."
-        parts = [self.fingerprint(part, (*within, id(value))) for part in self._content(value)]
-        parts = sorted(parts) if isinstance(value, set | frozenset) else parts
-        return hashlib.sha256(repr((type(value).__name__, parts)).encode()).hexdigest()
+    def fingerprint(self, root: object) -> str:
+        """Return a hash of a value's content. A library's object counts by its type."""
+        digest, waiting = hashlib.sha256(), [root]
+        seen: dict[int, tuple[int, object]] = {}
+        while waiting:
+            if isinstance(value := waiting.pop(), (*_CONSTANTS, bytearray, itertools.count)):
+                text = repr(value)
+            elif id(value) in seen:
+                text = f"#{seen[id(value)][0]}"
+            else:
+                # Whether equal tuples are one object is up to the compiler.
+                if self.is_mutable_data(value):
+                    seen[id(value)] = len(seen), value
+                waiting += (parts := list(self._content(value)))
+                text = f"{type(value).__name__}({len(parts)})"
+            digest.update(f"{text},".encode(errors="replace"))
+        return digest.hexdigest()
 
     def _content(self, value: Any) -> Iterable[object]:
+        if isinstance(value, set | frozenset):
+            return sorted(map(self.fingerprint, value))
         if isinstance(value, _COLLECTIONS):
             return value
         if isinstance(value, dict):
@@ -147,9 +160,10 @@ class Reach:
         is_object = not isinstance(value, type) and hasattr(value, "__dict__")
         return is_object and self.is_authored(type(value).__module__)
 
-    def _visit(self, value: Any) -> None:
+    def _visit(self, value: Any) -> Iterable[object]:
+        """Note a value, and return those that it refers to."""
         if isinstance(value, _CONSTANTS) or id(value) in self._seen:
-            return
+            return ()
         self._seen[id(value)] = value
         inner: Iterable[object] = ()
         if isinstance(value, ModuleType):
@@ -172,8 +186,7 @@ class Reach:
             inner = type(value), *vars(value).values()
         else:
             inner = type(value), getattr(value, "__dict__", {}).get("__wrapped__")
-        for one in list(inner):
-            self._visit(one)
+        return inner
 
     def _follow(self, function: FunctionType) -> Iterator[object]:
         """Note the globals that a function names, and yield all that it refers to."""

@@ -81,7 +81,6 @@ def test_any_file_lost_or_cut_is_named_or_not_needed_and_resuming_mends_it(
     tmp_path, monkeypatch, is_complete
 ):
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    monkeypatch.setattr("mira.report.page.page", lambda run: "<html>\n</html>\n")
     arms = {name: {"recommender.backend": name} for name in ("popular", "random")}
     scenario = TINY | {"arms": dict(list(arms.items())[: 1 if is_complete else 2])}
     damages = ["deleted", "cut at a line end"]

@@ -49,7 +49,7 @@ def assert_works(folder, whole):
     assert run.explain("u9", 2)["slate"]
     assert run.trace("u9", 2, full=True)
     run = mira.run(out=folder, resume=True, progress=(watcher := Watcher()))
-    assert list(watcher.left) == [(0, "random", 0)]
+    assert watcher.steps == [((0, "random", 0), 3)]
     pd.testing.assert_frame_equal(run.interactions, mira.open_run(whole).interactions)
     assert (folder / "summary.csv").read_bytes() == (whole / "summary.csv").read_bytes()
 

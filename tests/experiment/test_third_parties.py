@@ -34,6 +34,13 @@ class Mine(User):
         {change}
         return slate[{number} % len(slate)]
 """
+RING = """
+class Node:
+    n = 0
+ring = [Node() for _ in range(30)]
+for node in ring:
+    node.others = ring[:]
+"""
 STATEFUL = {
     "object": ("", "", "self.visits += 1", "self.visits"),
     "class": ("", "STATE = ()", "Mine.visits += 1", "Mine.visits // 7"),
@@ -42,6 +49,7 @@ STATEFUL = {
     "module": ("total = 0", "STATE = ()", "total += 1", "total // 7"),
     "generator": ("rng = np.random.default_rng(0)", "STATE = ()", "", "rng.integers(9)"),
     "global generators": ("", "STATE = ()", "", "(random.randrange(9) + np.random.randint(9))"),
+    "own objects": (RING, "STATE = ()", "ring[0].n += 1", "ring[0].n // 7"),
     "lazy helper": ("", "STATE = ()", "import helper", "helper.count() // 7"),
 }
 HELPER = "N = 0\ncalls = []\ndef count():\n    calls.append(0)\n    return len(calls)\n"
