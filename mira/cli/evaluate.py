@@ -60,6 +60,8 @@ def evaluate(
     catalogue: options.Catalogue = None,
     columns: options.Columns = None,
     scale: options.Scale = None,
+    missing: options.Missing = None,
+    events: options.Events = None,
     encoding: options.Encoding = None,
     figures_folder: figures.Folder = None,
     formats: figures.Formats = None,
@@ -78,7 +80,13 @@ def evaluate(
     from mira.evaluation.settings import EvaluationSettings
 
     reading, changes = options.offline_settings(
-        sets, catalogue=catalogue, columns=columns, scale=scale, encoding=encoding
+        sets,
+        catalogue=catalogue,
+        columns=columns,
+        scale=scale,
+        missing=missing,
+        events=events,
+        encoding=encoding,
     )
     flags = {"split": split, "holdout": holdout, "repeats": repeats, "seed": seed}
     flags |= {"tune_on": tune_on, "sample": sample}

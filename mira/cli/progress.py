@@ -1,6 +1,5 @@
 """Showing how a run is going: a bar on a terminal, and a line per tenth of the run elsewhere."""
 
-import shlex
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +8,7 @@ from rich import progress as bars
 from mira.cli.plugins import plugin_flags
 from mira.cli.terminal import PSEUDO_GENRES, console, say, text
 from mira.core.errors import PluginError
+from mira.core.shell import command_line
 from mira.experiment.progress import Progress
 from mira.scenario import Scenario, Unit
 
@@ -57,8 +57,8 @@ class ProgressBar(Progress):
             self._bar.stop()
         # A plug-in at fault has to be edited, and then its run cannot go on.
         if kind and self._folder and not issubclass(kind, PluginError):
-            command = shlex.join(
-                ["mira", "run", "--out", str(self._folder), "--resume", *plugin_flags()]
+            command = command_line(
+                "mira", "run", "--out", str(self._folder), "--resume", *plugin_flags()
             )
             say(f"The run stopped early. To go on with it: {command}")
 

@@ -52,6 +52,8 @@ def recommend(
     catalogue: options.Catalogue = None,
     columns: options.Columns = None,
     scale: options.Scale = None,
+    missing: options.Missing = None,
+    events: options.Events = None,
     encoding: options.Encoding = None,
     sets: options.Set = None,
     threads: options.Threads = None,
@@ -77,7 +79,13 @@ def recommend(
     from mira.recommender import COLUMNS, Recommender, recommender_settings
 
     reading, changes = options.offline_settings(
-        sets, catalogue=catalogue, columns=columns, scale=scale, encoding=encoding
+        sets,
+        catalogue=catalogue,
+        columns=columns,
+        scale=scale,
+        missing=missing,
+        events=events,
+        encoding=encoding,
     )
     if "retrain_every" in changes:
         raise MiraError("retrain_every has no effect outside a simulation.")

@@ -22,5 +22,5 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def missing_extra(feature: str, extra: str) -> MiraError:
     return MiraError(
-        f"{feature} needs the extra '{extra}'. In MIRA's folder, run: pip install '.[{extra}]'"
+        f"{feature} needs the extra '{extra}'. In MIRA's folder, run: pip install \".[{extra}]\""
     )

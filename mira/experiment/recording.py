@@ -117,7 +117,11 @@ TABLES = {
 def _traced(simulation: Simulation) -> list[int]:
     wanted, data = simulation.setup.trace.users, simulation.data
     if isinstance(wanted, int):
-        return list(range(min(wanted, len(data.user_ids))))
+        users = np.arange(len(data.user_ids))
+        if not simulation.setup.world.is_synthetic:
+            # Real ids are sorted, so the first ones would give away who is behind the pseudonyms.
+            users = np.argsort(simulation.streams("traced users").uniform(users), kind="stable")
+        return list(users[:wanted].tolist())
     return [data.user_index[user] for user in wanted if user in data.user_index]
 
 

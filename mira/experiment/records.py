@@ -5,12 +5,12 @@ Checkpoints, finished units and the files made from all units are recorded alike
 """
 
 import json
-import shlex
 from pathlib import Path
 from typing import TypedDict
 
 from mira.core.errors import MiraError
 from mira.core.files import save_text, sha256_of
+from mira.core.shell import command_line
 
 
 class Entry(TypedDict):
@@ -31,7 +31,7 @@ class DamagedFileError(MiraError):
 
 
 def mending_advice(folder: Path) -> str:
-    return f"To mend the run: {shlex.join(['mira', 'run', '--out', str(folder), '--resume'])}"
+    return f"To mend the run: {command_line('mira', 'run', '--out', str(folder), '--resume')}"
 
 
 def entry_of(path: Path, rows: int | None = None) -> Entry:

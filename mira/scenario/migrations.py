@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mira.core.formats import FORMAT
 from mira.core.overrides import Leaves
+from mira.scenario.schema import SYNTHETIC
 
 
 def unmarked_format(path: Path) -> int:
@@ -25,4 +26,8 @@ def old_defaults(format: int, leaves: Leaves) -> Leaves:
     defaults: Leaves = {}
     if format < 2:
         defaults["recommender", "cycle", "name"] = "lida"
+        if leaves.get(("world", "data"), SYNTHETIC) != SYNTHETIC:
+            defaults["world", "missing"] = []
+            if not any(key[:2] == ("world", "events") for key in leaves):
+                defaults["world", "events"] = "taken"
     return defaults

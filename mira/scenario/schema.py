@@ -80,7 +80,8 @@ class WorldSettings(Reading):
 
 class TraceSettings(Settings):
     users: Annotated[Annotated[int, Field(ge=0)] | list[Text], _IN_ORDER] = 5
-    """Whose messages are recorded: the first so many users, or a list of ids."""
+    """Whose messages are recorded: a list of ids, or so many users: the first of a synthetic
+    world, and random ones of real data."""
 
 
 class ServiceSettings(RecommenderSettings):

@@ -106,3 +106,12 @@ def test_a_newer_format_is_refused(tmp_path):
     np.savez(tmp_path / "state.npz", **arrays | {"format": FORMAT + 1})
     with pytest.raises(MiraError, match="needs a newer MIRA"):
         simulation.restore(tmp_path / "state.npz")
+
+
+def test_a_format_1_scenario_reads_its_data_as_it_did(tmp_path):
+    rows = [f"{n % 20},{n // 20},{55 if n == 7 else 1 + n % 5}" for n in range(200)]
+    (tmp_path / "stray.csv").write_text("\n".join(["user,item,rating", *rows]))
+    tables = {"world": {"data": str(tmp_path / "stray.csv"), "history": "all"}}
+    assert Simulation(tables | {"format": 1}).data.ratings.scale.high == 55
+    with pytest.raises(MiraError, match="line 9"):
+        Simulation(tables)
