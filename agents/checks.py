@@ -6,7 +6,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Floats, Ints
 from mira.core.guard import Checks, OutputError, finite, indices
-from mira.learn.candidates import gather
+from mira.learn.ranking.candidates import gather
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

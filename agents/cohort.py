@@ -3,13 +3,13 @@
 import mesa
 import numpy as np
 
-from mira.agents.habits import Habits
-from mira.agents.organic import browse
+from mira.agents.behaviour.habits import Habits
+from mira.agents.behaviour.organic import browse
 from mira.agents.population import Population
 from mira.agents.settings import CohortSettings
 from mira.agents.user import User
 from mira.core.arrays import NOTHING, Floats, Ints
-from mira.learn.candidates import gather
+from mira.learn.ranking.candidates import gather
 
 
 class Cohort(mesa.Agent):  # type: ignore[misc]

@@ -6,8 +6,8 @@ from mira.agents.turnover import Timetable
 from mira.core.arrays import NOTHING, Bools, Floats, Ints
 from mira.core.dataset import Dataset
 from mira.core.histories import Histories
-from mira.learn.factors import Factors, directions
-from mira.learn.own_styles import OwnStyles
+from mira.learn.factorization.factors import Factors, directions
+from mira.learn.people.own_styles import OwnStyles
 
 
 class Visits:

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from mira.agents.boredom import BOREDOMS, Boredom
-from mira.agents.choice import CHOICES, Choice
-from mira.agents.churn import CHURNS, Churn
-from mira.agents.drift import DRIFTS, Drift
-from mira.agents.styles import STYLES, Style
+from mira.agents.behaviour.boredom import BOREDOMS, Boredom
+from mira.agents.behaviour.choice import CHOICES, Choice
+from mira.agents.behaviour.churn import CHURNS, Churn
+from mira.agents.behaviour.drift import DRIFTS, Drift
+from mira.agents.behaviour.styles import STYLES, Style
 from mira.core.registry import Component, Registry
 from mira.core.settings import Settings
 

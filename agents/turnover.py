@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from mira.core.arrays import NOTHING, Ints
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.settings import Settings
 from mira.core.streams import Stream, below, branch
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import mesa
 import numpy as np
 
-from mira.agents.habits import Habits
+from mira.agents.behaviour.habits import Habits
 from mira.agents.population import Population
 from mira.core.arrays import NOTHING, Floats, Ints
 from mira.core.errors import MiraError

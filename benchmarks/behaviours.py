@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mira.core.kernels import using_threads
+from mira.core.native.kernels import using_threads
 from mira.core.overrides import parse_overrides
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 LOOP = Path(__file__).with_name("loop.toml")
 BEHAVIOURS = {

@@ -13,7 +13,7 @@ from pathlib import Path
 from timing import command, report
 
 import mira
-from mira.core.kernels import using_threads
+from mira.core.native.kernels import using_threads
 from mira.modules.backends import BACKENDS
 from mira.modules.presets import CYCLES
 

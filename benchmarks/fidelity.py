@@ -9,7 +9,7 @@ import sys
 import pandas as pd
 
 from mira.core.streams import Streams
-from mira.real_world import RealWorlds, calibrate
+from mira.real_world.fit import RealWorlds, calibrate
 from mira.scenario import WorldSettings
 
 

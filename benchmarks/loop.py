@@ -13,7 +13,7 @@ from timing import HERE, REPEATS, peer, report, seconds
 
 import mira
 from mira.experiment.work import Work
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import load_scenario
 
 USERS, ITEMS, STEPS = 6000, 3700, 20

@@ -11,11 +11,11 @@ import numpy as np
 from timing import report
 
 import mira
-from mira.core.kernels import using_threads
+from mira.core.native.kernels import using_threads
 from mira.core.streams import Streams
-from mira.learn.tie_break import TieBreak
-from mira.modules.neighbour_index import IndexedRatings, IndexedVectors
-from mira.modules.neighbours import RatingSpace, VectorSpace
+from mira.learn.ranking.tie_break import TieBreak
+from mira.modules.retrieval.neighbour_index import IndexedRatings, IndexedVectors
+from mira.modules.retrieval.neighbours import RatingSpace, VectorSpace
 
 users = int(sys.argv[1]) if sys.argv[1:] else 200_000
 data = mira.Simulation({"world": {"users": users}, "recommender": {"cycle": "direct"}}).data

@@ -23,7 +23,7 @@ USERS = {"direct": 1_000_000, "lida": 100_000, "paper": 100_000}
 def measure(users: int, options: argparse.Namespace) -> dict[str, Any]:
     import mira
     from mira.experiment.memory import GB, needed
-    from mira.real_world import RealWorlds
+    from mira.real_world.fit import RealWorlds
     from mira.scenario import load_scenario
 
     tables = {

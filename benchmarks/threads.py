@@ -8,7 +8,7 @@ import time
 from timing import report
 
 import mira
-from mira.core.kernels import using_threads
+from mira.core.native.kernels import using_threads
 
 WORLDS = {"direct": (100_000, 30_000), "paper": (30_000, 10_000), "lida": (20_000, 10_000)}
 

@@ -10,23 +10,23 @@ if TYPE_CHECKING:
     from mira.data import read_ratings as read_ratings
     from mira.evaluation import Evaluation as Evaluation
     from mira.evaluation import evaluate as evaluate
+    from mira.evaluation.recommender import Recommender as Recommender
     from mira.experiment.results import Run as Run
     from mira.experiment.results import open_run as open_run
     from mira.experiment.runner import run as run
-    from mira.modules.contract import check_backend as check_backend
-    from mira.recommender import Recommender as Recommender
     from mira.reproduce import run_reproduction as run_reproduction
-    from mira.simulation import Simulation as Simulation
+    from mira.simulation.model import Simulation as Simulation
+    from mira.testing import check_backend as check_backend
 
 # Imported on first use: Mesa, pandas and Numba take seconds that `mira --help` should not.
 _HOMES = {
     "Evaluation": "mira.evaluation",
     "MiraError": "mira.core.errors",
-    "Recommender": "mira.recommender",
+    "Recommender": "mira.evaluation.recommender",
     "Run": "mira.experiment.results",
-    "Simulation": "mira.simulation",
+    "Simulation": "mira.simulation.model",
     "User": "mira.agents.user",
-    "check_backend": "mira.modules.contract",
+    "check_backend": "mira.testing",
     "evaluate": "mira.evaluation",
     "load_plugin": "mira.core.loader",
     "open_run": "mira.experiment.results",

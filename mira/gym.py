@@ -11,11 +11,11 @@ from mira.core.overrides import Overrides
 from mira.core.ratings import Ratings
 from mira.core.registry import Component
 from mira.metrics.definitions import METRICS, Metric
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import ScenarioSource, load_scenario
 from mira.scenario.schema import EVERYONE
 from mira.scenario.unused import warn_of_unused
-from mira.simulation import Simulation, checked_slates
+from mira.simulation.model import Simulation, checked_slates
 
 try:
     import gymnasium

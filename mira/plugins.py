@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pydantic import Field as Field
 
-    from mira.agents.boredom import BOREDOMS as BOREDOMS
-    from mira.agents.choice import CHOICES as CHOICES
-    from mira.agents.churn import CHURNS as CHURNS
-    from mira.agents.drift import DRIFTS as DRIFTS
-    from mira.agents.influence import INFLUENCES as INFLUENCES
-    from mira.agents.networks import NETWORKS as NETWORKS
+    from mira.agents.behaviour.boredom import BOREDOMS as BOREDOMS
+    from mira.agents.behaviour.choice import CHOICES as CHOICES
+    from mira.agents.behaviour.churn import CHURNS as CHURNS
+    from mira.agents.behaviour.drift import DRIFTS as DRIFTS
+    from mira.agents.behaviour.styles import STYLES as STYLES
     from mira.agents.settings import USERS as USERS
-    from mira.agents.styles import STYLES as STYLES
-    from mira.agents.ties import tie as tie
+    from mira.agents.social.influence import INFLUENCES as INFLUENCES
+    from mira.agents.social.networks import NETWORKS as NETWORKS
+    from mira.agents.social.ties import tie as tie
     from mira.agents.user import User as User
     from mira.core.arrays import NOTHING as NOTHING
     from mira.core.arrays import Rows as Rows
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from mira.core.ratings import Ratings as Ratings
     from mira.core.settings import Settings as Settings
     from mira.data.tastes import TASTES as TASTES
-    from mira.learn.factors import Factors as Factors
-    from mira.learn.ranking import Ranking as Ranking
+    from mira.learn.factorization.factors import Factors as Factors
+    from mira.learn.ranking.top_k import Ranking as Ranking
     from mira.metrics.metric import METRICS as METRICS
     from mira.metrics.metric import Mean as Mean
     from mira.metrics.metric import Metric as Metric
@@ -47,29 +47,29 @@ if TYPE_CHECKING:
     from mira.modules.messages import Slate as Slate
     from mira.modules.mind import MODULES as MODULES
     from mira.modules.presets import CYCLES as CYCLES
-    from mira.modules.schemes import Material as Material
+    from mira.modules.rerankers.schemes import Material as Material
     from mira.reproduce import REPRODUCTIONS as REPRODUCTIONS
     from mira.reproduce import Claim as Claim
     from mira.reproduce import Findings as Findings
 
 _NAMES = {
-    "mira.agents.boredom": "BOREDOMS",
-    "mira.agents.choice": "CHOICES",
-    "mira.agents.churn": "CHURNS",
-    "mira.agents.drift": "DRIFTS",
-    "mira.agents.influence": "INFLUENCES",
-    "mira.agents.networks": "NETWORKS",
+    "mira.agents.behaviour.boredom": "BOREDOMS",
+    "mira.agents.behaviour.choice": "CHOICES",
+    "mira.agents.behaviour.churn": "CHURNS",
+    "mira.agents.behaviour.drift": "DRIFTS",
+    "mira.agents.social.influence": "INFLUENCES",
+    "mira.agents.social.networks": "NETWORKS",
     "mira.agents.settings": "USERS",
-    "mira.agents.styles": "STYLES",
-    "mira.agents.ties": "tie",
+    "mira.agents.behaviour.styles": "STYLES",
+    "mira.agents.social.ties": "tie",
     "mira.agents.user": "User",
     "mira.core.arrays": "NOTHING Rows",
     "mira.core.errors": "MiraError",
     "mira.core.ratings": "Ratings",
     "mira.core.settings": "Settings",
     "mira.data.tastes": "TASTES",
-    "mira.learn.factors": "Factors",
-    "mira.learn.ranking": "Ranking",
+    "mira.learn.factorization.factors": "Factors",
+    "mira.learn.ranking.top_k": "Ranking",
     "mira.metrics.definitions": "METRICS",
     "mira.metrics.metric": "Mean Metric",
     "mira.modules.backends": "BACKENDS Context",
@@ -78,7 +78,7 @@ _NAMES = {
     "mira.modules.codelets": "CODELETS CodeletSettings Proposal",
     "mira.modules.messages": "Broadcast Draft Slate",
     "mira.modules.presets": "CYCLES MODULES",
-    "mira.modules.schemes": "SCHEMES Material",
+    "mira.modules.rerankers.schemes": "SCHEMES Material",
     "mira.reproduce": "REPRODUCTIONS Claim Findings",
     "pydantic": "Field",
 }

@@ -3,11 +3,11 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Floats, Ints
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.settings import Settings
-from mira.learn.candidates import first_distinct, gather
-from mira.modules.attentional_learning import AttentionalLearning
+from mira.learn.ranking.candidates import first_distinct, gather
 from mira.modules.codelets.protocol import USUAL_SLATE
+from mira.modules.learning.weights import AttentionalLearning
 from mira.modules.messages import Broadcast, Feedback, Learned, Nominations, Scene
 from mira.modules.mind import MODULES, STANDARD, Mind
 

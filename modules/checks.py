@@ -17,8 +17,8 @@ from mira.core.guard import (
     shaped,
 )
 from mira.core.message import Message
-from mira.learn.candidates import gather
-from mira.learn.ranking import Ranking
+from mira.learn.ranking.candidates import gather
+from mira.learn.ranking.top_k import Ranking
 from mira.modules import messages
 from mira.modules.backends.checks import BackendChecks, checked_ranking, require_allowed
 from mira.modules.proposal import Proposal

@@ -9,18 +9,19 @@ import numpy as np
 from mira.core.arrays import Bools, Floats, Ints
 from mira.core.errors import MiraError
 from mira.core.histories import Histories
-from mira.core.kernels import share_jobs
 from mira.core.message import Message
+from mira.core.native.kernels import share_jobs
 from mira.core.ratings import Ratings
 from mira.core.registry import is_builtin
 from mira.core.state import carry_over
-from mira.learn.genres import with_genres
-from mira.learn.ranking import Ranking
+from mira.learn.items.genres import with_genres
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.attention import Attention
 from mira.modules.backends import Context, require_suitable
 from mira.modules.declarative_memory import DeclarativeMemory
 from mira.modules.episodic_memory import EpisodicMemory
 from mira.modules.global_workspace import GlobalWorkspace
+from mira.modules.learning.holdout import rehearse
 from mira.modules.messages import (
     Broadcast,
     Feedback,
@@ -34,7 +35,6 @@ from mira.modules.mind import MODULES, Mind
 from mira.modules.pam import PAM
 from mira.modules.presets import RecommenderSettings
 from mira.modules.procedural_memory import ProceduralMemory
-from mira.modules.rehearsal import rehearse
 from mira.modules.sensory_memory import SensoryMemory
 from mira.modules.workspace import Workspace
 

@@ -11,17 +11,17 @@ import numpy as np
 
 from mira.core.arrays import Bools, Floats, Ints, Rows
 from mira.core.histories import Histories
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.learn.ranking import Chart, Ranking
+from mira.learn.ranking.top_k import Chart, Ranking
 from mira.modules.backends import Changes, HasUserVectors, Scores
 from mira.modules.backends.baselines import item_means
 from mira.modules.messages import Feedback, History, HistoryRequest, NeighbourRequest, Neighbours
 from mira.modules.mind import MODULES, STANDARD, Mind
-from mira.modules.neighbour_index import space_of_ratings, space_of_vectors
-from mira.modules.neighbours import KnownNeighbours, pool_ratings
-from mira.modules.shortlists import Shortlists
+from mira.modules.retrieval.neighbour_index import space_of_ratings, space_of_vectors
+from mira.modules.retrieval.neighbours import KnownNeighbours, pool_ratings
+from mira.modules.retrieval.shortlists import Shortlists
 
 Derived = TypeVar("Derived")
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Floats
 from mira.core.settings import Settings
-from mira.learn.candidates import gather, strongest
-from mira.learn.ranking import Ranking
+from mira.learn.ranking.candidates import gather, strongest
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.messages import Broadcast, Nominations
 from mira.modules.mind import MODULES, STANDARD, Mind
 

@@ -10,10 +10,10 @@ import numpy as np
 from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows
 from mira.core.message import Content, Labels, Message, plain
 from mira.core.scale import Scale
-from mira.learn.ranking import Ranking
-from mira.modules.genre_clusters import Clusters
-from mira.modules.neighbours import Pool
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.proposal import Proposal
+from mira.modules.retrieval.genre_clusters import Clusters
+from mira.modules.retrieval.neighbours import Pool
 
 POPULARITY = -1
 """The tier of an item that fills a slate only because it is popular."""

@@ -8,7 +8,7 @@ from mira.core.arrays import Floats, Ints
 from mira.core.catalogue import Catalogue
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.learn.genres import genre_sums
+from mira.learn.items.genres import genre_sums
 from mira.modules.blueprint import PamSettings
 from mira.modules.messages import Cue, Episodes, Feedback, History, HistoryRequest, Percept
 from mira.modules.mind import MODULES, STANDARD, Mind

@@ -6,12 +6,12 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints
 from mira.core.settings import Settings
-from mira.learn.candidates import first_distinct, gather
-from mira.learn.genres import genre_shares
-from mira.learn.ranking import Ranking
+from mira.learn.items.genres import genre_shares
+from mira.learn.ranking.candidates import first_distinct, gather
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.messages import POPULARITY, Broadcast, Draft, Feedback, Scene, Selection, Slate
 from mira.modules.mind import MODULES, STANDARD, Mind
-from mira.modules.schemes import CONTEXTS, ActionSelection, Material
+from mira.modules.rerankers.schemes import CONTEXTS, ActionSelection, Material
 
 
 @MODULES["procedural_memory"].register(STANDARD)

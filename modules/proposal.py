@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
-from mira.learn.candidates import gather, look_up, strongest
-from mira.learn.tie_break import TieBreak
+from mira.learn.ranking.candidates import gather, look_up, strongest
+from mira.learn.ranking.tie_break import TieBreak
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Ints
 from mira.core.settings import Settings
-from mira.modules.genre_clusters import GenreSets, cluster_pools
 from mira.modules.messages import Broadcast, Feedback, NeighbourRequest, Neighbours, Percept, Scene
 from mira.modules.mind import MODULES, STANDARD, Mind
+from mira.modules.retrieval.genre_clusters import GenreSets, cluster_pools
 
 
 @MODULES["workspace"].register(STANDARD)

@@ -7,7 +7,7 @@ import pytest
 import mira
 from mira.core.errors import MiraError
 from mira.metrics.definitions import METRICS
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import load_scenario
 
 CAMP = np.arange(120)[:, None] % 2 == np.arange(80) % 2

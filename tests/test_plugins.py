@@ -11,8 +11,8 @@ import pytest
 import mira
 from mira import MiraError
 from mira.core import loader
-from mira.modules.contract import ContractError
 from mira.plugins import BACKENDS, EventRanker, FactorModel, Ranking, ScoringModel
+from mira.testing import ContractError
 from tests.experiment.runs import (
     ROOT,
     SMALL,

@@ -24,7 +24,7 @@ from mira.cli import (
 )
 from mira.cli.terminal import printing_notices, say
 from mira.core.errors import MiraError
-from mira.core.home import provide_home
+from mira.core.system.home import provide_home
 
 app = typer.Typer(
     help="Show what a recommender does to its users over time, and why.",

@@ -16,7 +16,7 @@ from mira.cli.terminal import (
     text,
 )
 from mira.core.errors import MiraError
-from mira.core.files import inert, require_new, save_csv
+from mira.core.system.files import inert, require_new, save_csv
 
 if TYPE_CHECKING:
     import pandas as pd

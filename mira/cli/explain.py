@@ -27,7 +27,7 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Say why a user was shown each item, or why not one."""
-    from mira.core.kernels import using_threads
+    from mira.core.native.kernels import using_threads
     from mira.experiment import traces
     from mira.experiment.results import Run
 

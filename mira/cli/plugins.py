@@ -74,7 +74,7 @@ def check_backend(
 ) -> None:
     """Check a back end against the contract, by default in every cycle."""
     from mira.core.overrides import parse_overrides
-    from mira.modules.contract import verdicts
+    from mira.testing import verdicts
 
     settings = {
         key.strip().removeprefix("recommender.").removeprefix("backend."): value

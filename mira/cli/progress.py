@@ -8,7 +8,7 @@ from rich import progress as bars
 from mira.cli.plugins import plugin_flags
 from mira.cli.terminal import PSEUDO_GENRES, console, say, text
 from mira.core.errors import PluginError
-from mira.core.shell import command_line
+from mira.core.system.shell import command_line
 from mira.experiment.progress import Progress
 from mira.scenario import Scenario, Unit
 

@@ -20,12 +20,12 @@ from mira.cli.terminal import (
 )
 from mira.cli.trace import print_timings, print_trace
 from mira.core.errors import MiraError
-from mira.core.files import inert, require_new, save_csv, write_csv
+from mira.core.system.files import inert, require_new, save_csv, write_csv
 
 if TYPE_CHECKING:
     from mira.core.dataset import Dataset
     from mira.data import Newcomer
-    from mira.recommender import Lists
+    from mira.evaluation.recommender import Lists
 
 
 def recommend(
@@ -76,7 +76,7 @@ def recommend(
         require_new(out)
 
     from mira.data import read_newcomer, read_ratings
-    from mira.recommender import COLUMNS, Recommender, recommender_settings
+    from mira.evaluation.recommender import COLUMNS, Recommender, recommender_settings
 
     reading, changes = options.offline_settings(
         sets,

@@ -28,7 +28,7 @@ def reproduce(
     as_json: options.Json = False,
 ) -> None:
     """Show a published result beside ours."""
-    from mira.core.kernels import using_threads
+    from mira.core.native.kernels import using_threads
     from mira.reproduce import REPRODUCTIONS
     from mira.reproduce.runner import choose
 

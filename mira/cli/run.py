@@ -13,7 +13,7 @@ from typer import Option
 from mira.cli import options
 from mira.cli.plugins import plugin_flags
 from mira.cli.terminal import noting_compilation, print_json, records, say
-from mira.core.shell import command_line
+from mira.core.system.shell import command_line
 
 if TYPE_CHECKING:
     from mira.experiment.results import Run

@@ -8,8 +8,8 @@ from typer import Argument
 from mira.cli import options
 from mira.cli.terminal import console, noting_compilation, print_json, say, table, text
 from mira.core.errors import MiraError, suggest
-from mira.core.files import require_new
-from mira.core.shell import command_line
+from mira.core.system.files import require_new
+from mira.core.system.shell import command_line
 
 
 def init(
@@ -36,7 +36,7 @@ def check(
     from mira.cli.progress import describe_worlds
     from mira.experiment import memory
     from mira.experiment.preflight import preflight
-    from mira.real_world import RealWorlds
+    from mira.real_world.fit import RealWorlds
     from mira.report.wording import serving
 
     with noting_compilation():

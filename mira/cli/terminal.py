@@ -120,7 +120,7 @@ def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
 @contextmanager
 def noting_compilation() -> Iterator[None]:
     """Say so, once, if Numba has to compile and cannot just load from its cache."""
-    from mira.core.kernel_cache import UNCACHED
+    from mira.core.native.kernel_cache import UNCACHED
     from mira.experiment.compiling import on_compiling
 
     def tell() -> None:

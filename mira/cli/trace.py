@@ -31,7 +31,7 @@ def trace(
     as_json: options.Json = False,
 ) -> None:
     """Show every message of one user's cycle in a run."""
-    from mira.core.kernels import using_threads
+    from mira.core.native.kernels import using_threads
     from mira.experiment import traces
     from mira.experiment.results import Run
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mira.core.arrays import Floats, Ints, Offsets, Rows
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 
 _LEAST_ROOM = 8

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mira.agents.drift import DRIFTS
-from mira.agents.influence import INFLUENCES
-from mira.agents.networks import NETWORKS
+from mira.agents.behaviour.drift import DRIFTS
+from mira.agents.social.influence import INFLUENCES
+from mira.agents.social.networks import NETWORKS
 from mira.core.overrides import Leaves, nest
 from mira.modules.backends import BACKENDS
 from mira.modules.presets import CYCLES
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import Scenario
 from mira.scenario.files import settings_of
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 POLARIZED, MIXED = "polarized", "each cohort's own"
 _USUAL_RATE = 0.1

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mira.core.errors import MiraError
-from mira.core.kernels import using_threads
 from mira.core.message import Labels
+from mira.core.native.kernels import using_threads
 from mira.dashboard.controls import Controls
 from mira.dashboard.network import Neighbourhood, neighbourhood
 from mira.report.traits import main_axes, project
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 from mira.tracing.tracer import TRACED_ENTRIES, Trace, Tracer
 
 MOST_USERS, MOST_ITEMS, MOST_STEPS, FOLLOWED = 400, 400, 200, 10

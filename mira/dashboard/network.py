@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mira.core.arrays import Array, Bools
-from mira.learn.factors import directions
+from mira.learn.factorization.factors import directions
 from mira.report.panels import panel
 from mira.report.theme import FAINT, MUTED, WIDTH, Panel
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -10,7 +10,7 @@ import numpy as np
 
 from mira.core.catalogue import Catalogue
 from mira.core.errors import MiraError
-from mira.core.text import decode, without_fences
+from mira.core.system.text import decode, without_fences
 from mira.data.column_names import ITEM_NAMES
 from mira.data.tables.cells import natural_order, read_ids
 from mira.data.tables.files import File

@@ -13,7 +13,7 @@ import numpy as np
 from mira.core.arrays import Array
 from mira.core.errors import MiraError
 from mira.core.scale import Scale
-from mira.core.text import decode, without_fences
+from mira.core.system.text import decode, without_fences
 from mira.data.column_inference import stray_ratings
 from mira.data.column_names import ITEM_NAMES, RATING_NAMES, YEAR_NAMES
 from mira.data.layouts import unzipped

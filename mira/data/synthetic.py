@@ -7,7 +7,7 @@ import numpy as np
 from mira.core.arrays import Array, Bools, Floats
 from mira.core.catalogue import Catalogue
 from mira.core.streams import Streams
-from mira.learn.factors import Factors, directions
+from mira.learn.factorization.factors import Factors, directions
 
 _GENRES = """Action Adventure Animation Comedy Crime Documentary Drama Fantasy Horror Mystery
 Romance Sci-Fi"""

@@ -11,7 +11,7 @@ from mira.core.registry import Registry
 from mira.core.settings import Settings
 from mira.core.streams import Streams
 from mira.data.synthetic import Truth
-from mira.learn.factors import Factors, directions
+from mira.learn.factorization.factors import Factors, directions
 
 
 class Tastes(Protocol):

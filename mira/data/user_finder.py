@@ -11,7 +11,7 @@ from mira.core.arrays import NOTHING, Array, Bools, Ints
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.data.user_lists import read_members, read_ties
-from mira.learn.clones import original_id
+from mira.learn.people.clones import original_id
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Any
 
 from mira.core.errors import MiraError
 from mira.core.overrides import Key, Leaves, Schema, dotted, split_key
+from mira.evaluation.recommender import Choice
 from mira.modules.backends import BACKENDS
 from mira.modules.presets import RecommenderSettings
-from mira.recommender import Choice
 
 Backends = Choice | Iterable[Choice] | Mapping[str, Choice]
 """One back end, several, or several under labels of the caller's own."""

@@ -8,11 +8,12 @@ import pandas as pd
 
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
-from mira.core.kernels import using_threads
+from mira.core.native.kernels import using_threads
 from mira.core.overrides import Overrides, parse_overrides
 from mira.data import read_ratings
 from mira.evaluation.contenders import Backends, Contender, line_up
 from mira.evaluation.judge import Judge
+from mira.evaluation.recommender import Choice
 from mira.evaluation.results import TUNING_COLUMNS, UNMEASURED_COLUMNS, Evaluation
 from mira.evaluation.settings import EvaluationSettings
 from mira.evaluation.splits import Split, draw_split, supplied_split
@@ -20,7 +21,6 @@ from mira.evaluation.trial import Trial, warm_up
 from mira.evaluation.tuning import tune
 from mira.evaluation.unmeasured import unmeasured, warn_of
 from mira.modules.backends import require_suitable
-from mira.recommender import Choice
 
 Source = Dataset | pd.DataFrame | Path | str
 Progress = Callable[[str], None]

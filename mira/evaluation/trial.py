@@ -11,10 +11,10 @@ from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
+from mira.evaluation.recommender import Recommender
 from mira.evaluation.splits import Split
 from mira.modules.backends.protocol import KnowsChances, Predicts
 from mira.modules.presets import RecommenderSettings
-from mira.recommender import Recommender
 
 _PRIOR_RATINGS = 5
 _WARM_UP_SIZE = 30

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mira.core.files import atomic, unfinished_name
+from mira.core.system.files import atomic, unfinished_name
 from mira.experiment.folder import own_file
 from mira.experiment.records import (
     DamagedFileError,
@@ -28,7 +28,7 @@ from mira.experiment.records import (
 )
 
 if TYPE_CHECKING:
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
 WHERE = {"cell": pa.int32(), "arm": pa.string(), "replicate": pa.int32(), "step": pa.int32()}
 """The columns that every table starts with."""

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from mira.core.errors import MiraError, missing_extra
-from mira.core.files import atomic
+from mira.core.system.files import atomic
 from mira.experiment.checkpoints import Checkpoint
 from mira.experiment.payload import Payload, unpack
 from mira.experiment.progress import Progress

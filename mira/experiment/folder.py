@@ -14,7 +14,7 @@ from tempfile import TemporaryFile
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from mira.core.errors import MiraError
-from mira.core.files import unfinished_name
+from mira.core.system.files import unfinished_name
 from mira.scenario import Scenario, Unit
 
 MANIFEST, PROVENANCE, SCENARIO = "manifest.json", "provenance.json", "scenario.toml"

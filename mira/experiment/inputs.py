@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from mira.core.errors import MiraError
-from mira.core.files import sha256_of
 from mira.core.registry import Component
+from mira.core.system.files import sha256_of
 from mira.scenario import Scenario, WorldSettings
 
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import tomli_w
 
 from mira.core.errors import MiraError
-from mira.core.files import save_text
 from mira.core.formats import FORMAT, checked_format
 from mira.core.loader import naming_missing
 from mira.core.overrides import Overrides, parse_overrides
+from mira.core.system.files import save_text
 from mira.experiment.folder import MANIFEST, PROVENANCE, SCENARIO, holds_run, own_file
 from mira.experiment.inputs import find_inputs, substituted
 from mira.experiment.records import DamagedFileError, mending_advice

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 from mira.core.errors import MiraError
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import Scenario, Setup
 from mira.scenario.schema import Phase
 

@@ -10,7 +10,7 @@ from mira.core.arrays import Array, Ints
 from mira.metrics.snapshot import Group
 from mira.scenario import Setup
 from mira.scenario.schema import EVERYONE
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 _SCHEMA = pa.schema(
     {

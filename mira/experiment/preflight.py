@@ -11,9 +11,9 @@ from mira.core.errors import MiraError
 from mira.core.streams import Streams
 from mira.experiment.isolation import isolated
 from mira.learn.detector import FLAGGED, detector_for
-from mira.real_world import RealWorld, RealWorlds
+from mira.real_world.fit import RealWorld, RealWorlds
 from mira.scenario import Scenario
-from mira.world import build_world
+from mira.simulation.world import build_world
 
 
 def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:

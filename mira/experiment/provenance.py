@@ -27,7 +27,7 @@ from mira.experiment.recording import tables_of
 from mira.experiment.sources import MIRA, Dependencies, source_digest
 from mira.experiment.summary import design_of
 from mira.experiment.third_party import Reach, third_party_components
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import Scenario, scenario_text
 
 _LIBRARIES = (

@@ -15,7 +15,7 @@ from mira.core.message import Labels
 from mira.experiment import portraits
 from mira.experiment.checkpoints import WHERE
 from mira.scenario import Setup
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 from mira.tracing import TRACED_ENTRIES, Tracer
 
 Columns = dict[str, pa.Array | Array]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from mira.core.errors import MiraError
-from mira.core.files import save_text, sha256_of
-from mira.core.shell import command_line
+from mira.core.system.files import save_text, sha256_of
+from mira.core.system.shell import command_line
 
 
 class Entry(TypedDict):

@@ -12,7 +12,7 @@ from mira.core.message import Listener
 from mira.experiment.isolation import isolated
 from mira.experiment.recording import latest_interactions
 from mira.scenario import Scenario, Unit
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 
 def replay(

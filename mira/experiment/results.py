@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mira.core.errors import MiraError, suggest
-from mira.core.files import require_new, save_text
 from mira.core.message import Content
+from mira.core.system.files import require_new, save_text
 from mira.experiment import traces
 from mira.experiment.folder import FIDELITY, METRICS, REPORT, SUMMARY, own_file, own_folder
 from mira.experiment.manifest import read_manifest, scenario_fault, stored_scenario

@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 
 from mira.core.errors import MiraError
-from mira.core.files import unfinished_name
 from mira.core.loader import naming_missing
 from mira.core.overrides import Overrides
+from mira.core.system.files import unfinished_name
 from mira.experiment import folder as layout
 from mira.experiment.inputs import require_inputs
 from mira.experiment.manifest import (

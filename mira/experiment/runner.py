@@ -10,7 +10,7 @@ from typing import Any
 import joblib
 
 from mira.core.errors import MiraError
-from mira.core.kernels import MOST_THREADS, using_threads
+from mira.core.native.kernels import MOST_THREADS, using_threads
 from mira.core.overrides import Overrides
 from mira.experiment import cluster
 from mira.experiment import folder as layout
@@ -26,7 +26,7 @@ from mira.experiment.resuming import prepare, scenario_to_run
 from mira.experiment.serial import estimated_seconds, run_serially, workers_pay
 from mira.experiment.summary import save_frame
 from mira.experiment.work import Failure, Outcome, Work
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import ScenarioSource, Unit
 
 MOST_WORKERS = 1024

@@ -17,7 +17,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
-from mira.core.files import sha256_of
+from mira.core.system.files import sha256_of
 
 MIRA = "mira"
 WHOLE = ".*"

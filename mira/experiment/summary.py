@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mira.core.arrays import Array
-from mira.core.files import inert, save_csv
+from mira.core.system.files import inert, save_csv
 from mira.metrics.definitions import leading_metrics
 from mira.metrics.statistics import estimate, holm
 from mira.scenario import Scenario

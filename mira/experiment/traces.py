@@ -10,15 +10,15 @@ from mira.core.errors import MiraError
 from mira.core.message import Content, Labels, Listener
 from mira.experiment.inputs import require_inputs
 from mira.experiment.manifest import require_present_format
-from mira.modules.explanation import Explainer
 from mira.scenario import Unit
 from mira.tracing import TRACED_ENTRIES, Stopwatch, Trace, Tracer
+from mira.tracing.explanation import Explainer
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from mira.experiment.results import Run
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
 
 def trace(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mira.core.files import unfinished_name
+from mira.core.system.files import unfinished_name
 from mira.experiment.checkpoints import Checkpoint
 from mira.experiment.folder import CHECKPOINTS, RECORDS, own_file, own_folder, unit_name
 from mira.experiment.manifest import Manifest

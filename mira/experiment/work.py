@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mira.core.errors import MiraError, PluginError
-from mira.core.kernels import using_threads
+from mira.core.native.kernels import using_threads
 from mira.experiment.checkpoints import Checkpoint
 from mira.experiment.isolation import isolated
 from mira.experiment.recording import Recorder, tables_of
 from mira.experiment.units import UnitStore
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.scenario import Scenario, Unit
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 CHECKPOINT_SECONDS = 60
 _WORK_PER_OVERHEAD = 20

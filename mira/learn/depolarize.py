@@ -3,7 +3,7 @@
 import numpy as np
 
 from mira.core.arrays import Array, Floats, Offsets
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 
 _JESTER_WIDTH = 20.0

@@ -3,10 +3,10 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Bools, Ints, Rows
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.streams import Stream
-from mira.learn.tie_break import TieBreak, insert_drawn, order_of
+from mira.learn.ranking.tie_break import TieBreak, insert_drawn, order_of
 from mira.metrics.lists import mean_over
 
 FAVOURITES = 6

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Offsets, Rows
-from mira.core.kernels import inline, kernel
+from mira.core.native.kernels import inline, kernel
 
 SIGHT = 0.95
 """A user sees the items predicted within this share of their best (Sun and Nasraoui 2021)."""

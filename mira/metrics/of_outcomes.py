@@ -3,8 +3,8 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Ints
-from mira.learn.ranking import Ranker
-from mira.learn.tie_break import TieBreak
+from mira.learn.ranking.tie_break import TieBreak
+from mira.learn.ranking.top_k import Ranker
 from mira.metrics.metric import METRICS, Mean, SampledMean
 from mira.metrics.snapshot import Snapshot
 

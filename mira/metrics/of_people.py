@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Ints
-from mira.learn.factors import covariance, directions, dots
+from mira.learn.factorization.factors import covariance, directions, dots
 from mira.metrics.metric import METRICS, Mean, Metric, SampledMean
 from mira.metrics.overlap import jaccard, nearest_peers, random_peers
 from mira.metrics.snapshot import Group, Snapshot

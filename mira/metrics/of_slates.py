@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from mira.core.arrays import NOTHING, Array, Ints, Rows
-from mira.learn.genres import genre_sums
+from mira.learn.items.genres import genre_sums
 from mira.metrics import lists
 from mira.metrics.metric import METRICS, Metric, SampledMean
 from mira.metrics.snapshot import Group, Snapshot

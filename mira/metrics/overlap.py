@@ -3,11 +3,11 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.streams import Stream
-from mira.learn.factors import Factors
-from mira.learn.ranking import Ranker
-from mira.learn.tie_break import TieBreak
+from mira.learn.factorization.factors import Factors
+from mira.learn.ranking.tie_break import TieBreak
+from mira.learn.ranking.top_k import Ranker
 
 
 def random_peers(users: Ints, present: Bools, luck: Stream) -> Ints:

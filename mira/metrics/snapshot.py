@@ -11,7 +11,7 @@ from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, Rows
 from mira.core.scale import Scale
 from mira.core.streams import Stream
 from mira.learn.detector import Detector
-from mira.learn.factors import Factors, directions
+from mira.learn.factorization.factors import Factors, directions
 from mira.metrics import lists
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mira.core.errors import MiraError, suggest
-from mira.core.files import atomic, require_new
+from mira.core.system.files import atomic, require_new
 
 if TYPE_CHECKING:
     import altair as alt

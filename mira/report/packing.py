@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from mira.core.files import save_text
+from mira.core.system.files import save_text
 from mira.report.theme import Panel, frame_of
 
 _DIGITS = 5

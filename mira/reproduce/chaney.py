@@ -50,7 +50,7 @@ class ChaneySettings(Settings):
 @REPRODUCTIONS.register("chaney", ChaneySettings)
 def chaney(settings: ChaneySettings, progress: Progress) -> Findings:
     """Chaney, Stewart and Engelhardt 2018: learning from its own effects homogenizes users."""
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
     rows, everyone = [], np.arange(settings.users, dtype=np.int32)
     for training in _START_UP:

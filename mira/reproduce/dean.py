@@ -73,7 +73,7 @@ def closed_form(starts: Array, rate: float, steps: Array) -> Array:
 
 def _simulate(starts: Array, settings: DeanSettings) -> Array:
     """(steps + 1, users) cosines."""
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
     drift = {"name": "assimilation", "rate": settings.rate}
     simulation = Simulation(

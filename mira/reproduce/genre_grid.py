@@ -12,9 +12,9 @@ from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.streams import Streams
 from mira.evaluation import evaluate
+from mira.evaluation.recommender import Choice, Recommender
 from mira.evaluation.runner import Progress
 from mira.metrics.genre_precision import READINGS, GenrePrecision
-from mira.recommender import Choice, Recommender
 from mira.report.plots import Plot
 from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings, OnRatings, digest
 

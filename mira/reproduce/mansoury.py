@@ -10,10 +10,10 @@ from pydantic import Field
 
 from mira.core.arrays import Array, Floats, Rows
 from mira.evaluation.runner import Progress
-from mira.learn.genres import genre_sums
+from mira.learn.items.genres import genre_sums
 from mira.metrics import lists
 from mira.modules.codelets import STANDARD_CODELETS
-from mira.real_world import RealWorlds
+from mira.real_world.fit import RealWorlds
 from mira.report.plots import Plot
 from mira.reproduce.findings import (
     REPRODUCTIONS,
@@ -28,7 +28,7 @@ from mira.reproduce.staging import steps_of
 from mira.scenario import Scenario, load_scenario
 
 if TYPE_CHECKING:
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
 _NEIGHBOURS_ALONE = {
     "name": "lida",
@@ -77,7 +77,7 @@ class MansourySettings(OnRatings):
 @REPRODUCTIONS.register("mansoury", MansourySettings)
 def mansoury(settings: MansourySettings, progress: Progress) -> Findings:
     """Mansoury et al. 2020: the feedback loop amplifies popularity bias."""
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
     scenario, worlds, rows = protocol(settings), RealWorlds(), []
     for _, arm, repeat in scenario.units:

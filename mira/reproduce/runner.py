@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mira.core.errors import MiraError, suggest
-from mira.core.kernels import using_threads
+from mira.core.native.kernels import using_threads
 from mira.core.registry import Component
 from mira.evaluation.runner import Progress, quiet
 from mira.reproduce.findings import REPRODUCTIONS, Findings

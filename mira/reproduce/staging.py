@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mira.core.arrays import Array
 
 if TYPE_CHECKING:
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
 TOLERANCE = 1e-4
 """How near a simulation must come to a closed form."""
@@ -22,7 +22,7 @@ def steps_of(simulation: "Simulation") -> Iterator[int]:
 
 def debate(starts: Array, society: dict[str, Any], steps: int, seed: int = 0) -> Iterator[Array]:
     """Opinions on one topic at each step, among people whom nothing but their friends can sway."""
-    from mira.simulation import Simulation
+    from mira.simulation.model import Simulation
 
     simulation = Simulation(
         {

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from mira.evaluation.recommender import recommender_settings
 from mira.evaluation.runner import Progress
 from mira.evaluation.settings import EvaluationSettings
 from mira.evaluation.splits import draw_split
 from mira.evaluation.trial import Trial
 from mira.metrics import accuracy
 from mira.modules.backends.protocol import KnowsChances
-from mira.recommender import recommender_settings
 from mira.report.plots import Plot
 from mira.reproduce.findings import (
     REPRODUCTIONS,

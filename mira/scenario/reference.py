@@ -4,14 +4,14 @@ import json
 import tomllib
 from typing import Any
 
-from mira.agents.boredom import BOREDOMS
-from mira.agents.choice import CHOICES
-from mira.agents.churn import CHURNS
-from mira.agents.drift import DRIFTS
-from mira.agents.influence import INFLUENCES
-from mira.agents.networks import NETWORKS
+from mira.agents.behaviour.boredom import BOREDOMS
+from mira.agents.behaviour.choice import CHOICES
+from mira.agents.behaviour.churn import CHURNS
+from mira.agents.behaviour.drift import DRIFTS
+from mira.agents.behaviour.styles import STYLES
 from mira.agents.settings import USERS, CohortSettings
-from mira.agents.styles import STYLES
+from mira.agents.social.influence import INFLUENCES
+from mira.agents.social.networks import NETWORKS
 from mira.core.errors import MiraError
 from mira.core.registry import Entry, Registry
 from mira.core.settings import Settings

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from mira.agents.settings import CohortSettings
-from mira.agents.society import SocietySettings
+from mira.agents.social.society import SocietySettings
 from mira.agents.turnover import TurnoverSettings
 from mira.core.arrays import Array, Ints
 from mira.core.errors import suggest

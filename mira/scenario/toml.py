@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mira.core.errors import MiraError
-from mira.core.text import read_text, without_fences
+from mira.core.system.text import read_text, without_fences
 
 MOST_BYTES = 1_000_000
 MOST_LEVELS = 32

@@ -12,9 +12,9 @@ from mira.core.arrays import NOTHING, Floats, Ints, Offsets, Rows
 from mira.core.errors import MiraError
 from mira.core.guard import OutputError, finite
 from mira.core.ratings import Ratings
-from mira.learn.candidates import gather, strongest, without
-from mira.learn.factors import Factors
-from mira.learn.ranking import Ranker, Ranking
+from mira.learn.factorization.factors import Factors
+from mira.learn.ranking.candidates import gather, strongest, without
+from mira.learn.ranking.top_k import Ranker, Ranking
 from mira.modules.backends.protocol import Context
 from mira.modules.backends.ranked import RankedByVectors
 

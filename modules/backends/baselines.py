@@ -4,11 +4,11 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.core.errors import MiraError
-from mira.core.kernels import kernel
+from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.core.streams import below, branch
-from mira.learn.ranking import Chart, Ranker, Ranking
+from mira.learn.ranking.top_k import Chart, Ranker, Ranking
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import RankedByFactors
 

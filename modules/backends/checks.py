@@ -6,8 +6,8 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.core.guard import Checks, OutputError, distinct, finite, instance
-from mira.learn.candidates import without
-from mira.learn.ranking import Ranking
+from mira.learn.ranking.candidates import without
+from mira.learn.ranking.top_k import Ranking
 
 
 def checked_ranking(result: Any, shape: tuple[int, int], n_items: int) -> Ranking:

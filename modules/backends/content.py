@@ -4,9 +4,9 @@ import numpy as np
 
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.learn.factors import Factors, directions
-from mira.learn.genres import genre_sums
-from mira.learn.ranking import Ranker
+from mira.learn.factorization.factors import Factors, directions
+from mira.learn.items.genres import genre_sums
+from mira.learn.ranking.top_k import Ranker
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import RankedByVectors
 

@@ -8,13 +8,13 @@ from pydantic import Field
 from mira.core.arrays import Floats, Ints, Rows
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.learn.candidates import gather, strongest, without
-from mira.learn.ranking import Ranking
+from mira.learn.ranking.candidates import gather, strongest, without
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends.baselines import item_means
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import for_rows
-from mira.modules.neighbour_index import space_of_ratings
-from mira.modules.neighbours import KnownNeighbours, Pool, pool_ratings
+from mira.modules.retrieval.neighbour_index import space_of_ratings
+from mira.modules.retrieval.neighbours import KnownNeighbours, Pool, pool_ratings
 
 _BLOCK = 256
 

@@ -12,8 +12,8 @@ from mira.core.arrays import Floats, Ints
 from mira.core.ratings import Ratings
 from mira.learn.depolarize import depolarize
 from mira.learn.detector import detector_for
-from mira.learn.ranking import Ranker
-from mira.learn.trainer import Trainer, TrainerSettings
+from mira.learn.factorization.trainer import Trainer, TrainerSettings
+from mira.learn.ranking.top_k import Ranker
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import RankedByVectors
 

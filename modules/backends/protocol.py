@@ -18,9 +18,9 @@ from mira.core.ratings import Ratings
 from mira.core.registry import Component, Registry
 from mira.core.scale import Scale
 from mira.core.streams import Streams
-from mira.learn.factors import Factors
-from mira.learn.ranking import Ranking
-from mira.learn.tie_break import TieBreak
+from mira.learn.factorization.factors import Factors
+from mira.learn.ranking.tie_break import TieBreak
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends.checks import BackendChecks
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mira.core.arrays import Floats, Ints, Rows
-from mira.learn.ranking import Ranker, Ranking
+from mira.learn.ranking.top_k import Ranker, Ranking
 
 
 class RankedByFactors:

@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 
 from mira.core.arrays import Floats, Ints, Rows
-from mira.core.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, share_rows
 from mira.core.ratings import Ratings
-from mira.learn.ranking import Ranker
-from mira.learn.trainer import Trainer, TrainerSettings
+from mira.learn.factorization.trainer import Trainer, TrainerSettings
+from mira.learn.ranking.top_k import Ranker
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import RankedByVectors, for_rows
 

@@ -2,7 +2,7 @@
 
 from mira.core.arrays import Floats, Ints
 from mira.core.ratings import Ratings
-from mira.learn.ranking import Ranker
+from mira.learn.ranking.top_k import Ranker
 from mira.learn.traits import TraitModel, TraitSettings
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import RankedByVectors, for_rows

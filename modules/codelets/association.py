@@ -5,7 +5,7 @@ from pydantic import Field
 
 from mira.core.arrays import Floats, Ints
 from mira.core.ratings import Ratings
-from mira.learn.associations import Associations
+from mira.learn.items.associations import Associations
 from mira.modules.codelets.protocol import CODELETS, CodeletSettings, signed_root
 from mira.modules.messages import Scene
 from mira.modules.mind import Mind

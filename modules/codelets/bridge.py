@@ -5,9 +5,9 @@ import numpy as np
 from mira.core.arrays import Bools, Floats
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.learn.factors import covariance, directions, dots
-from mira.learn.genres import genre_shares, genre_sums
-from mira.learn.ranking import Chart
+from mira.learn.factorization.factors import covariance, directions, dots
+from mira.learn.items.genres import genre_shares, genre_sums
+from mira.learn.ranking.top_k import Chart
 from mira.modules.backends import HasUserVectors
 from mira.modules.backends.baselines import item_means
 from mira.modules.codelets.protocol import CODELETS, nominating

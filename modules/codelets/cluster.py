@@ -3,14 +3,14 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
-from mira.core.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, share_rows
 from mira.core.settings import Settings
-from mira.learn.candidates import gather, look_up
+from mira.learn.ranking.candidates import gather, look_up
 from mira.modules.codelets.protocol import CODELETS, nominating
-from mira.modules.genre_clusters import Clusters, GenreSets, nearest_centre
 from mira.modules.messages import Scene
 from mira.modules.mind import Mind
 from mira.modules.proposal import Proposal
+from mira.modules.retrieval.genre_clusters import Clusters, GenreSets, nearest_centre
 
 
 @CODELETS.register("cluster", nominating(5))

@@ -4,7 +4,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.core.settings import Settings
-from mira.learn.candidates import look_up, without
+from mira.learn.ranking.candidates import look_up, without
 from mira.modules.codelets.protocol import CODELETS, nominating, signed_root
 from mira.modules.messages import Scene
 from mira.modules.mind import Mind

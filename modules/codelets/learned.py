@@ -7,9 +7,9 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.core.settings import Settings
-from mira.learn.factors import Factors, directions, dots
-from mira.learn.genres import genre_sums
-from mira.learn.ranking import Ranker
+from mira.learn.factorization.factors import Factors, directions, dots
+from mira.learn.items.genres import genre_sums
+from mira.learn.ranking.top_k import Ranker
 from mira.modules.backends import HasItemVectors, KnowsUncertainty, Predicts
 from mira.modules.codelets.protocol import CODELETS, VoiceSettings, by_vectors, nominating
 from mira.modules.messages import Scene

@@ -4,10 +4,10 @@ import numpy as np
 
 from mira.core.arrays import Floats, Ints, Rows
 from mira.core.settings import Settings
-from mira.learn.candidates import look_up
-from mira.learn.factors import Factors
-from mira.learn.genres import genre_shares, genre_sums
-from mira.learn.ranking import Ranker
+from mira.learn.factorization.factors import Factors
+from mira.learn.items.genres import genre_shares, genre_sums
+from mira.learn.ranking.candidates import look_up
+from mira.learn.ranking.top_k import Ranker
 from mira.modules.codelets.protocol import CODELETS, VoiceSettings, by_vectors, nominating
 from mira.modules.messages import Scene
 from mira.modules.mind import Mind

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from mira.core.arrays import Floats
 from mira.core.registry import Registry
-from mira.learn.ranking import Ranker
+from mira.learn.ranking.top_k import Ranker
 from mira.modules.blueprint import Mechanism
 from mira.modules.checks import CodeletChecks
 from mira.modules.messages import Scene

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 SMALL = {
     "steps": 6,

@@ -5,7 +5,7 @@ import pytest
 
 from mira.core.errors import MiraError, PluginError
 from mira.core.state import export_state, restore_state
-from mira.learn.factors import Factors
+from mira.learn.factorization.factors import Factors
 
 
 class Part:

@@ -9,7 +9,7 @@ from mira.dashboard import charts, live, network
 from mira.dashboard.controls import Controls
 from mira.dashboard.live import Live
 from mira.scenario import load_scenario
-from mira.simulation import Simulation
+from mira.simulation.model import Simulation
 
 TABLES = {
     "steps": 3,

@@ -3,7 +3,7 @@ import pytest
 
 from mira.core.streams import Streams
 from mira.data.synthetic import synthetic_world
-from mira.learn.factors import directions
+from mira.learn.factorization.factors import directions
 
 
 def world(users=2000, items=2000, traits=4):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import mira
-from mira.core import files
+from mira.core.system import files
 from mira.experiment.folder import writing
 from mira.experiment.results import IncompleteRunWarning
 from mira.modules.backends import BACKENDS

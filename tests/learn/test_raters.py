@@ -3,7 +3,7 @@ import pytest
 
 from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS, Scale
-from mira.learn.histograms import histograms_of
+from mira.learn.detector.histograms import histograms_of
 from mira.learn.raters import beta_raters, rule_labels, styled_raters
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import entropy
 
 from mira.core.arrays import NOTHING
-from mira.learn.factors import directions
+from mira.learn.factorization.factors import directions
 from mira.metrics.definitions import METRICS
 from mira.metrics.of_people import Homogenization
 from tests.agents.small import EVENTFUL, advance, affinities, finished, measured, seen, small

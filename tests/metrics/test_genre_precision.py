@@ -6,7 +6,7 @@ from mira.core.arrays import NOTHING
 from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS
 from mira.core.streams import Streams
-from mira.learn.tie_break import TieBreak
+from mira.learn.ranking.tie_break import TieBreak
 from mira.metrics.genre_precision import GenrePrecision
 
 

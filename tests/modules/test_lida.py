@@ -6,12 +6,12 @@ import pytest
 import mira
 from mira.core.errors import MiraError
 from mira.core.scale import CLICKS
-from mira.modules.attentional_learning import Examples, fit
+from mira.evaluation.recommender import recommender_settings
 from mira.modules.codelets import CODELETS, STANDARD_CODELETS, Proposal
 from mira.modules.codelets.bridge import sides
 from mira.modules.global_workspace import GlobalWorkspace
+from mira.modules.learning.weights import Examples, fit
 from mira.modules.mind import MODULES
-from mira.recommender import recommender_settings
 from tests.modules.worlds import cycle_for, dataset, dense, everyone, overhear, rate
 
 DATA = dataset()

@@ -12,11 +12,11 @@ from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS
 from mira.core.streams import Streams
 from mira.data.synthetic import numbered
-from mira.learn.associations import Associations
-from mira.learn.tie_break import TieBreak, by_count
+from mira.learn.items.associations import Associations
+from mira.learn.ranking.tie_break import TieBreak, by_count
 from mira.modules.backends import Context
 from mira.modules.backends.adapters import FactorModel, ScoringModel
-from mira.modules.neighbours import RatingSpace, VectorSpace
+from mira.modules.retrieval.neighbours import RatingSpace, VectorSpace
 from tests.modules.worlds import cycle_for, everyone
 
 USERS, ITEMS = 300, 60

@@ -7,10 +7,10 @@ from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS
 from mira.core.streams import Streams
 from mira.data.synthetic import numbered, synthetic_world
+from mira.evaluation.recommender import recommender_settings
 from mira.learn.curves import style_curve
 from mira.modules.backends import Context
 from mira.modules.cycle import Cycle
-from mira.recommender import recommender_settings
 
 
 def dataset(users=120, items=150, each=25, seed=0, scale=FIVE_STARS, timed=False):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from mira.core.errors import MiraError
-from mira.core.text import decode, without_fences
+from mira.core.system.text import decode, without_fences
 from mira.data.tables.files import File, open_zip
 from mira.data.tables.headers import SAMPLE_ROWS, Roles, Row, is_numbering
 from mira.data.tables.json_lines import is_json, json_table

@@ -1,0 +1,1 @@
+"""What a user does on a visit, and how it changes them."""

@@ -1,0 +1,66 @@
+"""Drift rules: how taking an item changes a user's taste."""
+
+from typing import Protocol
+
+import numpy as np
+from pydantic import Field
+
+from mira.agents.checks import BehaviourChecks
+from mira.core.arrays import Floats
+from mira.core.registry import Registry
+from mira.core.settings import Settings
+from mira.learn.factorization.factors import directions, dots, lengths
+
+
+class Drift(Protocol):
+    def move(self, tastes: Floats, traits: Floats) -> Floats:
+        """New tastes, from a row for each user and one for the item that they took."""
+
+
+DRIFTS: Registry[Drift] = Registry("drift rule", BehaviourChecks)
+
+
+@DRIFTS.register("none")
+class NoDrift(Settings):
+    """Tastes stay as they are."""
+
+    def move(self, tastes: Floats, traits: Floats) -> Floats:
+        return tastes
+
+
+@DRIFTS.register("assimilation")
+class Assimilation(Settings):
+    """Taste turns towards an item that agrees with it, and away from one that does not.
+
+    p <- normalise(p + rate (p.q) q) on directions (Dean and Morgenstern 2022). Ours: a taste keeps
+    its length.
+    """
+
+    rate: float = Field(0.1, ge=0, le=10)
+    """The step size eta."""
+
+    def move(self, tastes: Floats, traits: Floats) -> Floats:
+        if not self.rate:
+            return tastes
+        p, q = directions(tastes), directions(traits)
+        return _turned(tastes, p + self.rate * dots(p, q)[:, None] * q)
+
+
+@DRIFTS.register("attraction")
+class Attraction(Settings):
+    """Taste turns towards every item taken, liked or not, and keeps its length."""
+
+    rate: float = Field(0.05, ge=0, le=1)
+    """The share of the way from the taste's direction to the item's."""
+
+    def move(self, tastes: Floats, traits: Floats) -> Floats:
+        if not self.rate:
+            return tastes
+        p, q = directions(tastes), directions(traits)
+        return _turned(tastes, p + self.rate * (q - p))
+
+
+def _turned(tastes: Floats, towards: Floats) -> Floats:
+    """A step that lands exactly on the origin, as it can with one trait, gives no direction."""
+    turned = directions(towards) * lengths(tastes)[:, None]
+    return np.where(lengths(towards)[:, None] > 0, turned, tastes)

@@ -1,0 +1,1 @@
+"""Ties between users, and what travels along them."""

@@ -1,0 +1,105 @@
+"""Ties between users, as a symmetric sparse matrix of weights, and random walks along them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows
+from mira.core.native.kernels import inline, kernel
+from mira.core.streams import Stream
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def tie(pairs: Array, weights: Array | None, n_users: int) -> "csr_array":
+    """From (ties, 2) users. Nobody is their own friend; a repeated pair keeps its last weight."""
+    from scipy.sparse import csr_array
+
+    pairs = np.sort(np.asarray(pairs, np.int64).reshape(-1, 2), axis=1)[::-1]
+    weights = np.ones(len(pairs)) if weights is None else np.asarray(weights, float)[::-1]
+    _, kept = np.unique(pairs[:, 0] * n_users + pairs[:, 1], return_index=True)
+    kept = kept[pairs[kept, 0] != pairs[kept, 1]]
+    low, high = pairs[kept].T.astype(np.int32)
+    upper = csr_array((weights[kept], (low, high)), shape=(n_users, n_users))
+    return csr_array(upper + upper.T)
+
+
+def among(ties: "csr_array", present: Bools) -> "csr_array":
+    """The same ties, with weight 0 where either end is absent."""
+    if present.all():
+        return ties
+    both = present[ties.indices] & np.repeat(present, np.diff(ties.indptr))
+    return type(ties)((ties.data * both, ties.indices, ties.indptr), shape=ties.shape)
+
+
+def disjoint_pairs(ties: "csr_array", luck: Stream) -> Ints:
+    """Each user's partner, or themselves. In random order, each free user asks one free friend."""
+    rng, n_users = luck.generator(), ties.shape[0]
+    return _pair(
+        ties.indptr, ties.indices, ties.data, rng.permutation(n_users), rng.random(n_users)
+    )
+
+
+def tips(
+    ties: "csr_array", users: Ints, seen: Rows, favourites: Ints, n_items: int, luck: Stream
+) -> Ints:
+    """For each of `users`, a friend's favourite outside their row of `seen`, or NOTHING."""
+    draws = luck.uniform(users)
+    return _tips(ties.indptr, ties.indices, ties.data, users, seen, favourites, n_items, draws)
+
+
+@inline
+def _pick(weights: Array, draw: float) -> int:
+    """An index, with a chance in proportion to its weight; NOTHING if all are 0."""
+    left, picked = draw * weights.sum(), NOTHING
+    for index in range(len(weights)):
+        if weights[index] > 0:
+            left, picked = left - weights[index], index
+            if left < 0:
+                break
+    return picked
+
+
+@kernel
+def _pair(starts: Ints, friends: Ints, weights: Array, order: Array, draws: Array) -> Ints:
+    partners = np.arange(len(order)).astype(np.int32)
+    open_weights = np.empty(np.diff(starts).max())
+    for user in order:
+        if partners[user] != user:
+            continue
+        first, count = starts[user], starts[user + 1] - starts[user]
+        for place in range(count):
+            friend = friends[first + place]
+            open_weights[place] = weights[first + place] * (partners[friend] == friend)
+        picked = _pick(open_weights[:count], draws[user])
+        if picked != NOTHING:
+            partners[user], partners[friends[first + picked]] = friends[first + picked], user
+    return partners
+
+
+@kernel
+def _tips(
+    starts: Ints,
+    friends: Ints,
+    weights: Array,
+    users: Ints,
+    seen: Rows,
+    favourites: Ints,
+    n_items: int,
+    draws: Floats,
+) -> Ints:
+    """starts and favourites cover everyone; seen and draws have a row for each of `users`."""
+    heard = np.full(len(users), NOTHING, np.int32)
+    seen_in, useful = np.full(n_items, NOTHING, np.int32), np.empty(np.diff(starts).max())
+    for row, user in enumerate(users):
+        for entry in range(seen.starts[row], seen.ends[row]):
+            seen_in[seen.columns[entry]] = row
+        first, count = starts[user], starts[user + 1] - starts[user]
+        for place in range(count):
+            item = favourites[friends[first + place]]
+            useful[place] = weights[first + place] * (item != NOTHING and seen_in[item] != row)
+        picked = _pick(useful[:count], draws[row])
+        if picked != NOTHING:
+            heard[row] = favourites[friends[first + picked]]
+    return heard

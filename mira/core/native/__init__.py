@@ -1,0 +1,1 @@
+"""Compiled kernels: their cache, their threads, and SIMD vectors."""

@@ -1,0 +1,1 @@
+"""Files, text, the home folder and the shell."""

@@ -1,0 +1,1 @@
+"""Matrix factorization: factors, their trainer, and sampled non-clicks."""

@@ -1,0 +1,91 @@
+"""Users and items as vectors whose product scores a pair."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mira.core.arrays import Array, Floats, Ints
+from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.simd import WIDTH, load, multiply_add, spread, total
+
+
+class Factors(NamedTuple):
+    """score = mean + user bias + item bias + user vector . item vector"""
+
+    users: Floats
+    items: Floats
+    user_biases: Floats
+    item_biases: Floats
+    mean: float
+
+    @classmethod
+    def unbiased(cls, users: Floats, items: Floats) -> Self:
+        return cls(
+            users, items, np.zeros(len(users), np.float32), np.zeros(len(items), np.float32), 0.0
+        )
+
+    def score(self, users: Ints, items: Ints) -> Floats:
+        """Scores of pairs: `items` has an entry, or a row, for each of `users`."""
+        rows = np.ascontiguousarray(items[:, None] if items.ndim == 1 else items)
+        scores = np.empty(rows.shape, np.float32)
+        work = rows.size * (self.users.shape[1] + WIDTH)
+        share_rows(_score_pairs, len(users), work, self, users, rows, scores)
+        return scores.reshape(items.shape)
+
+
+@kernel
+def _score_pairs(
+    first: int, last: int, factors: Factors, users: Ints, items: Ints, scores: Floats
+) -> None:
+    """users: (rows,); items and scores: (rows, k)."""
+    user_vectors, item_vectors, user_biases, item_biases, mean = factors
+    rank = user_vectors.shape[1]
+    whole = rank - rank % WIDTH
+    for row in range(first, last):
+        user = users[row]
+        for column in range(items.shape[1]):
+            item = max(items[row, column], 0)
+            lanes = spread(0)
+            for trait in range(0, whole, WIDTH):
+                p = load(user_vectors, user * rank + trait)
+                lanes = multiply_add(p, load(item_vectors, item * rank + trait), lanes)
+            product = total(lanes)
+            for trait in range(whole, rank):
+                product += user_vectors[user, trait] * item_vectors[item, trait]
+            scores[row, column] = product + item_biases[item] + (user_biases[user] + mean)
+
+
+@kernel
+def dots(left: Floats, right: Floats) -> Floats:
+    """The product of each row with its counterpart, summed from the first column to the last."""
+    products = np.zeros(len(left), np.float32)
+    for row in range(len(left)):
+        for column in range(left.shape[1]):
+            products[row] += left[row, column] * right[row, column]
+    return products
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.sqrt(dots(vectors, vectors))
+
+
+def directions(vectors: Floats) -> Floats:
+    """Rows scaled to length 1; a row of zeros stays so."""
+    norms = lengths(vectors)
+    return np.asarray(vectors / np.where(norms > 0, norms, 1)[:, None], np.float32)
+
+
+@kernel
+def covariance(vectors: Floats, rows: Ints) -> Array:
+    """Of some rows, in an order of summation that BLAS, with its threads, would not promise."""
+    width = vectors.shape[1]
+    sums, products = np.zeros(width), np.zeros((width, width))
+    for row in rows:
+        for a in range(width):
+            sums[a] += vectors[row, a]
+            for b in range(width):
+                products[a, b] += np.float64(vectors[row, a]) * vectors[row, b]
+    for a in range(width):
+        for b in range(width):
+            products[a, b] = (products[a, b] - sums[a] * sums[b] / len(rows)) / len(rows)
+    return products

@@ -1,0 +1,247 @@
+"""Matrix factorization by stochastic gradient descent: the one trainer of every MF variant."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from mira.core.arrays import Floats, Ints, Offsets
+from mira.core.errors import MiraError
+from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.simd import (
+    WIDTH,
+    aligned_zeros,
+    load,
+    multiply_add,
+    padded,
+    spread,
+    store,
+    total,
+)
+from mira.core.ratings import Ratings
+from mira.core.settings import Settings
+from mira.core.streams import Streams, below, branch
+from mira.learn.factorization.clicks import with_non_clicks
+from mira.learn.factorization.factors import Factors
+
+_START_DEVIATION = 0.05
+_RATINGS_PER_BLOCK, _ROWS_PER_STRATUM, _UPDATES_PER_STAY = 50_000, 250, 64
+
+
+class TrainerSettings(Settings):
+    rank: int = Field(16, ge=1, le=512)
+    """Factors per user and per item."""
+    epochs: int = Field(15, ge=1, le=10_000)
+    """Passes over the ratings at each training."""
+    learning_rate: float = Field(0.025, gt=0, le=10)
+    """The step size eta."""
+    regularisation: float = Field(0.03, ge=0, le=100)
+    """The penalty lambda, paid once per rating."""
+    prior: float = Field(2.5, ge=0, le=1000)
+    """A further penalty, paid once per user and per item, which guards those with few ratings."""
+    cooling: bool = True
+    """Lower the step size towards zero over the epochs."""
+    standardise: bool = True
+    """Centre the ratings and divide them by their spread, so that the settings suit any scale."""
+    non_clicks: int = Field(4, ge=1, le=100)
+    """On a click log, the items drawn for each click, at each training, as examples of no click."""
+
+
+class _Side(NamedTuple):
+    """The users or the items: (count, padded rank) vectors, and a bias and penalty for each."""
+
+    vectors: Floats
+    biases: Floats
+    penalties: Floats
+
+
+class _Blocks(NamedTuple):
+    """Shuffled ratings; block (user stratum, item stratum) lies between two of `edges`."""
+
+    users: Ints
+    items: Ints
+    targets: Floats
+    edges: Offsets
+
+
+class Trainer:
+    """Fits factors to a target per rating. Each fit starts where the last one ended."""
+
+    STATE = ("users", "items", "user_biases", "item_biases", "centre", "unit", "fits")
+
+    def __init__(
+        self, settings: TrainerSettings, shape: tuple[int, int], biased: bool, streams: Streams
+    ) -> None:
+        self.settings, self.biased, self.streams = settings, biased, streams
+        self.users, self.items = self._start("users", shape[0]), self._start("items", shape[1])
+        self.user_biases, self.item_biases = (np.zeros(count, np.float32) for count in shape)
+        self.centre, self.unit, self.fits = 0.0, 1.0, 0
+
+    @property
+    def factors(self) -> Factors:
+        """The model, in the units of the targets."""
+        rank, unit = self.settings.rank, np.float32(self.unit)
+        return Factors(
+            self.users[:, :rank] * unit,
+            self.items[:, :rank].copy(),
+            self.user_biases * unit,
+            self.item_biases * unit,
+            self.centre,
+        )
+
+    def fit(self, ratings: Ratings, targets: Floats) -> None:
+        """Clicks have no use for `targets`: they are fitted as 1, against non-clicks as 0."""
+        settings = self.settings
+        if ratings.scale.is_clicks:
+            luck = self.streams("non-clicks", self.fits)
+            ratings = with_non_clicks(ratings, settings.non_clicks, luck)
+            targets = ratings.values
+        self._standardise(ratings, targets)
+        user_counts, item_counts = ratings.by_user.lengths, ratings.item_counts
+        users = _Side(self.users, self.user_biases, self._penalties(user_counts))
+        items = _Side(self.items, self.item_biases, self._penalties(item_counts))
+        # Blocks that share no user and no item train side by side (Gemulla et al. 2011). Their
+        # number follows from the data alone, so the number of threads cannot change the result.
+        smaller_side = max(
+            1, int(min(np.count_nonzero(user_counts), np.count_nonzero(item_counts)))
+        )
+        most = min(np.sqrt(len(ratings) / _RATINGS_PER_BLOCK), smaller_side / _ROWS_PER_STRATUM)
+        strata = 2 ** int(np.log2(max(1, most)))
+        # A long stay in one block lets its users and items drift off together, which costs much
+        # accuracy. So an epoch goes round the blocks several times, for a slice of each.
+        laps = 1 + len(ratings) // (strata * smaller_side * _UPDATES_PER_STAY) * (strata > 1)
+        blocks = _shuffle(
+            ratings.users,
+            ratings.items,
+            targets,
+            _stratify(user_counts, strata),
+            _stratify(item_counts, strata),
+            strata,
+            self.streams("training order", self.fits).key,
+        )
+        np.subtract(blocks.targets, np.float32(self.centre), out=blocks.targets)
+        np.divide(blocks.targets, np.float32(self.unit), out=blocks.targets)
+        work = len(ratings) / (strata * laps) * self.users.shape[1] * 2
+        for epoch in range(settings.epochs):
+            cooled = 1 - epoch / settings.epochs if settings.cooling else 1
+            step = np.float32(2 * settings.learning_rate * cooled)
+            for lap, turn in np.ndindex(laps, strata):
+                arguments = blocks, strata, turn, lap, laps, users, items, step, self.biased
+                share_rows(_descend, strata, work, *arguments)
+            self._check_convergence()
+        self.fits += 1
+
+    def _start(self, side: str, count: int) -> Floats:
+        rank = self.settings.rank
+        vectors = aligned_zeros(count, padded(rank))
+        draws = self.streams(f"starting {side}").normal(np.arange(count), np.arange(rank)[None])
+        vectors[:, :rank] = _START_DEVIATION * draws
+        return vectors
+
+    def _standardise(self, ratings: Ratings, targets: Floats) -> None:
+        if not len(targets):
+            self.centre = ratings.scale.middle
+            return
+        if self.biased:
+            self.centre = float(targets.mean(dtype=np.float64))
+        elif self.settings.standardise:
+            self.centre = ratings.scale.middle
+        if self.settings.standardise:
+            squares = targets - np.float32(self.centre)
+            squares *= squares
+            self.unit = float(np.sqrt(squares.mean(dtype=np.float64))) or 1.0
+
+    def _penalties(self, counts: Offsets) -> Floats:
+        """Each rating carries its share of the prior."""
+        shared = self.settings.prior / np.maximum(counts, 1)
+        return (self.settings.regularisation + shared).astype(np.float32)
+
+    def _check_convergence(self) -> None:
+        if not np.abs(self.items).max(initial=0) < 1e6:
+            raise MiraError(
+                "Matrix factorization diverged. Lower the back end's learning_rate, "
+                f"now {self.settings.learning_rate:g}."
+            )
+
+
+def _stratify(counts: Offsets, strata: int) -> Ints:
+    """Cut users or items into runs that hold about equally many ratings."""
+    return np.asarray(np.cumsum(counts) * strata // (counts.sum() + 1), np.int32)
+
+
+@kernel
+def _shuffle(
+    users: Ints,
+    items: Ints,
+    targets: Floats,
+    user_strata: Ints,
+    item_strata: Ints,
+    strata: int,
+    key: np.uint64,
+) -> _Blocks:
+    """Deal the ratings into blocks, by the inside-out Fisher-Yates shuffle within each."""
+    edges = np.zeros(strata * strata + 1, np.int64)
+    for entry in range(len(users)):
+        edges[user_strata[users[entry]] * strata + item_strata[items[entry]] + 1] += 1
+    for block in range(strata * strata):
+        edges[block + 1] += edges[block]
+    ends = edges.copy()
+    dealt = _Blocks(np.empty_like(users), np.empty_like(items), np.empty_like(targets), edges)
+    for entry in range(len(users)):
+        block = user_strata[users[entry]] * strata + item_strata[items[entry]]
+        end = ends[block]
+        place = edges[block] + below(branch(key, entry), end - edges[block] + 1)
+        dealt.users[end], dealt.users[place] = dealt.users[place], users[entry]
+        dealt.items[end], dealt.items[place] = dealt.items[place], items[entry]
+        dealt.targets[end], dealt.targets[place] = dealt.targets[place], targets[entry]
+        ends[block] += 1
+    return dealt
+
+
+@kernel
+def _descend(
+    first: int,
+    last: int,
+    blocks: _Blocks,
+    strata: int,
+    turn: int,
+    lap: int,
+    laps: int,
+    users: _Side,
+    items: _Side,
+    step: np.float32,
+    biased: bool,
+) -> None:
+    """p += step (e q - penalty p), and likewise q and the biases, where step is 2 eta."""
+    width, one, zero = users.vectors.shape[1], np.float32(1), np.float32(0)
+    for stratum in range(first, last):
+        block = stratum * strata + (stratum + turn) % strata
+        start, size = blocks.edges[block], blocks.edges[block + 1] - blocks.edges[block]
+        for signed in range(start + size * lap // laps, start + size * (lap + 1) // laps):
+            # Unsigned indices spare Numba its test for negative ones.
+            entry = np.uint64(signed)
+            user, item = np.uint32(blocks.users[entry]), np.uint32(blocks.items[entry])
+            p_at, q_at = np.int64(user) * width, np.int64(item) * width
+            products = load(users.vectors, p_at) * load(items.vectors, q_at)
+            for trait in range(WIDTH, width, WIDTH):
+                p, q = load(users.vectors, p_at + trait), load(items.vectors, q_at + trait)
+                products = multiply_add(p, q, products)
+            user_bias, item_bias = users.biases[user], items.biases[item]
+            pull = step * (blocks.targets[entry] - user_bias - item_bias - total(products))
+            user_kept = max(one - step * users.penalties[user], zero)
+            item_kept = max(one - step * items.penalties[item], zero)
+            if biased:
+                users.biases[user] = user_kept * user_bias + pull
+                items.biases[item] = item_kept * item_bias + pull
+            for trait in range(0, width, WIDTH):
+                p, q = load(users.vectors, p_at + trait), load(items.vectors, q_at + trait)
+                store(
+                    users.vectors,
+                    p_at + trait,
+                    multiply_add(spread(pull), q, spread(user_kept) * p),
+                )
+                store(
+                    items.vectors,
+                    q_at + trait,
+                    multiply_add(spread(pull), p, spread(item_kept) * q),
+                )

@@ -1,0 +1,1 @@
+"""How items relate to each other: by who rated them, and by genre."""

@@ -1,0 +1,56 @@
+"""Genres: summing them over histories, and making some up for data that has none."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mira.core.arrays import Floats, Rows
+from mira.core.catalogue import Catalogue
+from mira.core.native.kernels import kernel
+from mira.core.ratings import Ratings
+from mira.core.streams import Streams
+from mira.learn.factorization.factors import directions
+from mira.learn.factorization.trainer import Trainer, TrainerSettings
+
+_GROUPS = 12
+
+
+def with_genres(catalogue: Catalogue, ratings: Ratings) -> Catalogue:
+    """The catalogue itself if it has genres, or else one with pseudo-genres (ours).
+
+    These are K-Means groups of item factors: items that the same people like.
+    """
+    if catalogue.genres.any():
+        return catalogue
+    from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
+
+    trainer = Trainer(TrainerSettings(rank=8), (ratings.n_users, ratings.n_items), True, Streams())
+    trainer.fit(ratings, ratings.values)
+    rated = np.flatnonzero(ratings.item_counts)
+    vectors = directions(trainer.factors.items[rated])
+    groups = min(_GROUPS, len(np.unique(vectors.round(3), axis=0)))
+    genres = np.zeros((len(catalogue), max(groups, 1)), bool)
+    if groups:
+        with threadpool_limits(1):
+            genres[rated, KMeans(groups, random_state=0).fit_predict(vectors)] = True
+    names = [f"pseudo-genre {number + 1}" for number in range(genres.shape[1])]
+    return replace(catalogue, genre_names=names, genres=genres, pseudo_genres=True)
+
+
+@kernel
+def genre_sums(rows: Rows, genres: Floats) -> Floats:
+    """For each row, the sum of its items' vectors in `genres`, each times the entry's value."""
+    sums = np.zeros((len(rows.starts), genres.shape[1]), np.float32)
+    for row in range(len(sums)):
+        for entry in range(rows.starts[row], rows.ends[row]):
+            item, value = rows.columns[entry], rows.values[entry]
+            for genre in range(genres.shape[1]):
+                sums[row, genre] += value * genres[item, genre]
+    return sums
+
+
+def genre_shares(catalogue: Catalogue) -> Floats:
+    """(items, genres): an item's genres, each with an equal share of 1."""
+    counts = np.maximum(catalogue.genres.sum(axis=1, keepdims=True), 1)
+    return np.asarray(catalogue.genres / counts, np.float32)

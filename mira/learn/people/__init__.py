@@ -1,0 +1,1 @@
+"""Estimating real users' tastes and rating styles, and cloning them."""

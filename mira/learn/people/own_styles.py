@@ -1,0 +1,81 @@
+"""Real users' own rating styles (ours), by matching quantiles of affinity to those of ratings."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mira.core.arrays import Array, Floats, Ints, Rows
+from mira.core.ratings import Ratings
+from mira.core.streams import Stream, Streams
+from mira.learn.people.truth import Truth
+
+_LEAST_IMAGINED = 5
+_LEAST_RATINGS = 10
+"""Imagined ratings bring each user's own up to this many, so that one rating is no rule."""
+_NOISE_STRENGTH = 20
+"""A user's noise leans on everyone's as if on this many ratings."""
+
+
+class OwnStyles(NamedTuple):
+    """Each user's ratings in ascending order, and the mean and deviation of what led to them.
+
+    Real ratings stray further from affinity than the simulation's noise would take them. The rest
+    is a user's fixed quirk about an item: `quirks` holds its deviation, and `luck` its draws.
+    """
+
+    ratings: Rows
+    means: Floats
+    deviations: Floats
+    quirks: Floats
+    luck: Stream
+
+    @classmethod
+    def fit(cls, ratings: Ratings, truth: Truth, noise: float, streams: Streams) -> Self:
+        """`noise` is the deviation of felt affinity from the true one, as `rate` will meet it."""
+        affinities = truth.factors.score(ratings.users, ratings.items)
+        squares = np.bincount(ratings.users, (truth.targets - affinities) ** 2, ratings.n_users)
+        errors = squares + _NOISE_STRENGTH * truth.noise**2
+        errors = np.maximum(errors / (ratings.by_user.lengths + _NOISE_STRENGTH), noise**2)
+
+        real: tuple[Array, ...] = ratings.users, affinities, ratings.values
+        imagined = _imagine(ratings, truth, streams)
+        users, affinities, values = map(np.concatenate, zip(real, imagined, strict=True))
+        counts = np.bincount(users)
+        means = np.bincount(users, affinities) / counts
+        variances = np.bincount(users, (affinities - means[users]) ** 2) / counts
+        return cls(
+            Rows.packed(counts, np.zeros(0, np.int32), values[np.lexsort((values, users))]),
+            means.astype(np.float32),
+            np.sqrt(variances + errors, dtype=np.float32),
+            np.sqrt(errors - noise**2, dtype=np.float32),
+            streams("quirks"),
+        )
+
+    def take(self, users: Array) -> Self:
+        rows = self.means[users], self.deviations[users], self.quirks[users]
+        return type(self)(self.ratings.take(users), *rows, self.luck)
+
+    def rate(self, users: Ints, felt: Floats, items: Ints) -> Floats:
+        judged = felt + self.quirks[users] * self.luck.normal(users, items)
+        return _at_scores(
+            self.ratings.take(users), (judged - self.means[users]) / self.deviations[users]
+        )
+
+
+def _imagine(ratings: Ratings, truth: Truth, streams: Streams) -> tuple[Array, ...]:
+    """Users, affinities and ratings of items drawn by popularity, in the population's style."""
+    random = streams("imagined ratings").generator()
+    counts = np.maximum(_LEAST_IMAGINED, _LEAST_RATINGS - ratings.by_user.lengths)
+    users = np.repeat(np.arange(ratings.n_users, dtype=np.int32), counts)
+    affinities = truth.factors.score(users, random.choice(ratings.items, len(users)))
+    judged = affinities + truth.noise * random.standard_normal(len(users))
+    pooled = Rows.packed(np.array([len(ratings)]), ratings.items, np.sort(ratings.values))
+    return users, affinities, _at_scores(pooled, (judged - judged.mean()) / judged.std())
+
+
+def _at_scores(ascending: Rows, scores: Array) -> Floats:
+    """The value of each row at the quantile that a standard normal score stands for."""
+    from scipy.special import ndtr
+
+    places = ascending.starts + (ndtr(scores, dtype=float) * ascending.lengths).astype(np.int64)
+    return np.asarray(ascending.values[np.minimum(places, ascending.ends - 1)])

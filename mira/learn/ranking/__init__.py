@@ -1,0 +1,1 @@
+"""Top-k lists, operations on rows of candidates, and the draw that breaks ties."""

@@ -1,0 +1,1 @@
+"""The Mesa model, the platform that serves it, and the world in which it runs."""

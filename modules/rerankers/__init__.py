@@ -1,0 +1,1 @@
+"""Ways to make a slate of the winners."""

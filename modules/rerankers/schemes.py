@@ -1,0 +1,125 @@
+"""Procedural schemes (ours): ways to make a slate of the winners, and the choice among them.
+
+An action takes some users' winners and returns, for each slot of the slate, a place among them.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mira.core.arrays import NOTHING, Array, Floats, Ints
+from mira.core.native.kernels import kernel
+from mira.core.scale import LIKED
+from mira.core.streams import Streams
+from mira.learn.ranking.top_k import Ranking
+from mira.modules.blueprint import SCHEMES, SchemeSettings
+from mira.modules.messages import Feedback
+
+CONTEXTS = (
+    "no outcome yet",
+    "took nothing",
+    "took an item and disliked it",
+    "took an item and liked it",
+)
+
+
+class Material(NamedTuple):
+    """What an action works with. `evidence(codelet)` is on the winners, and 0 if it is off."""
+
+    winners: Ranking
+    slate: int
+    evidence: Callable[[str], Floats]
+    genres: Floats
+    settings: SchemeSettings
+
+
+@SCHEMES.register("exploit")
+def exploit(material: Material) -> Ints:
+    """The strongest winners, in order."""
+    return np.tile(np.arange(material.slate, dtype=np.int32), (len(material.winners.items), 1))
+
+
+@SCHEMES.register("diversify")
+def diversify(material: Material) -> Ints:
+    """Winners lose activation for genres that are on the slate already."""
+    return _varied(*material.winners, material.genres, material.settings.variety, material.slate)
+
+
+@SCHEMES.register("explore")
+def explore(material: Material) -> Ints:
+    """The last slots go to the winners that are most novel or least certain."""
+    return _reserve(material, material.evidence("novelty") + material.evidence("curiosity"))
+
+
+@SCHEMES.register("bridge")
+def bridge(material: Material) -> Ints:
+    """The last slots go to the winners that are best liked on both sides of the divide."""
+    return _reserve(material, material.evidence("bridge"))
+
+
+def _reserve(material: Material, merit: Floats) -> Ints:
+    places = exploit(material)
+    kept = material.slate - max(1, round(material.settings.slots * material.slate))
+    rest = np.where(material.winners.items == NOTHING, -np.inf, merit)[:, kept:]
+    places[:, kept:] = kept + np.argsort(-rest, axis=1, kind="stable")[:, : material.slate - kept]
+    return places
+
+
+@kernel
+def _varied(items: Ints, activations: Floats, genres: Floats, variety: float, count: int) -> Ints:
+    """Greedy choice by activation - variety x (the share of an item's genres already shown)."""
+    places = np.empty((len(items), count), np.int32)
+    for row in range(len(items)):
+        shown, waiting = np.zeros(genres.shape[1], np.float32), np.ones(items.shape[1], np.bool_)
+        for slot in range(count):
+            best, best_worth = NOTHING, -np.inf
+            for place in range(items.shape[1]):
+                # Winners come strongest first, so the rest cannot do better than this.
+                if best != NOTHING and activations[row, place] <= best_worth:
+                    break
+                if waiting[place]:
+                    worth = np.float64(activations[row, place])
+                    for genre in range(len(shown)):
+                        worth -= variety * shown[genre] * genres[items[row, place], genre]
+                    if best == NOTHING or worth > best_worth:
+                        best, best_worth = place, worth
+            places[row, slot], waiting[best] = best, False
+            for genre in range(len(shown)):
+                if genres[items[row, best], genre] > 0:
+                    shown[genre] = 1
+    return places
+
+
+class ActionSelection:
+    """A scheme is an action in a context: how the user's last visit ended. The result that it
+    expects is a liked item, and its reliability is how often that has followed, over all users.
+    """
+
+    STATE = ("contexts", "trials", "successes")
+
+    def __init__(self, settings: SchemeSettings, n_users: int, streams: Streams) -> None:
+        self.settings, self.streams = settings, streams
+        self.contexts = np.zeros(n_users, np.int8)
+        shape = len(CONTEXTS), len(settings.use)
+        self.trials, self.successes = np.zeros(shape), np.zeros(shape)
+
+    @property
+    def reliability(self) -> Array:
+        return (self.successes + 1) / (self.trials + 2)
+
+    def select(self, users: Ints, step: int) -> Ints:
+        """Thompson sampling, on a normal approximation. Without an outcome, the first action."""
+        contexts, reliability = self.contexts[users], self.reliability
+        doubt = np.sqrt(reliability * (1 - reliability) / (self.trials + 3))
+        luck = self.streams("schemes", step).normal(users, np.arange(doubt.shape[1])[None])
+        draws = reliability[contexts] + doubt[contexts] * luck
+        return np.where(contexts == 0, 0, draws.argmax(axis=1)).astype(np.int32)
+
+    def reinforce(self, users: Ints, actions: Ints, feedback: Feedback) -> None:
+        _, taken, worth = feedback.outcomes(users)
+        took, liked = taken.any(axis=1), worth.max(axis=1) >= LIKED
+        for record, counted in (self.trials, 1), (self.successes, liked):
+            record *= 1 - self.settings.forgetting
+            np.add.at(record, (self.contexts[users], actions), counted)
+        self.contexts[users] = 1 + took + liked

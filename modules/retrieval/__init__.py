@@ -1,0 +1,1 @@
+"""How declarative memory and the workspace find similar users and candidate items."""

@@ -1,0 +1,106 @@
+"""Neighbours in large populations, from Faiss's HNSW graph (Malkov and Yashunin 2018).
+
+An exact search costs each user time in proportion to the population. The index is built on one
+thread and answers each user separately, so results still ignore threads and blocks.
+"""
+
+import numpy as np
+
+from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
+from mira.core.native.kernels import kernel, share_rows
+from mira.core.ratings import Ratings
+from mira.learn.factorization.factors import directions
+from mira.learn.ranking.candidates import gather, strongest
+from mira.learn.ranking.tie_break import TieBreak
+from mira.learn.ranking.top_k import Ranking
+from mira.modules.retrieval.neighbours import RatingSpace, Space, VectorSpace
+
+MOST_EXACT = {"vectors": 150_000, "ratings": 500_000}
+"""Up to this many users, an index saves too little time to be worth the neighbours it misses."""
+_LINKS, _BUILD_EFFORT, _SEARCH_EFFORT = 12, 40, 64
+_SKETCH_RANK, _CANDIDATES_PER_NEIGHBOUR = 48, 20
+
+
+def space_of_vectors(vectors: Floats, known: Bools, tie_break: TieBreak) -> Space:
+    is_small = len(known) <= MOST_EXACT["vectors"]
+    return (VectorSpace if is_small else IndexedVectors)(vectors, known, tie_break)
+
+
+def space_of_ratings(ratings: Ratings, tie_break: TieBreak) -> Space:
+    is_small = ratings.n_users <= MOST_EXACT["ratings"]
+    return (RatingSpace if is_small else IndexedRatings)(ratings, tie_break)
+
+
+class IndexedVectors:
+    def __init__(self, vectors: Floats, known: Bools, tie_break: TieBreak) -> None:
+        import faiss
+
+        self._tie_break = tie_break
+        # A further column of zeros changes no cosine, and lets vectors have no others.
+        self._units = np.pad(directions(vectors) * known[:, None], [(0, 0), (0, 1)])
+        self._members = np.append(np.flatnonzero(self._units.any(axis=1)), NOTHING).astype(np.int32)
+        self._index = faiss.IndexHNSWFlat(self._units.shape[1], _LINKS, faiss.METRIC_INNER_PRODUCT)
+        self._index.hnsw.efConstruction = _BUILD_EFFORT
+        faiss.omp_set_num_threads(1)
+        self._index.add(self._units[self._members[:-1]])
+
+    def nearest(self, users: Ints, count: int) -> Ranking:
+        found = Ranking.empty(len(users), count + 1)
+        self._index.hnsw.efSearch = max(_SEARCH_EFFORT, count + 1)
+        share_rows(self._search, len(users), 1e5 * len(users), users, found)
+        found.clear((found.items == users[:, None]) | (found.scores <= 0))
+        return _best(found, count, self._tie_break, users)
+
+    def _search(self, first: int, last: int, users: Ints, found: Ranking) -> None:
+        import faiss
+
+        faiss.omp_set_num_threads(1)
+        cosines, places = self._index.search(self._units[users[first:last]], found.items.shape[1])
+        found.items[first:last], found.scores[first:last] = self._members[places], cosines
+
+
+class IndexedRatings:
+    """Candidates come from an index of a truncated SVD, and are then compared exactly."""
+
+    def __init__(self, ratings: Ratings, tie_break: TieBreak) -> None:
+        from scipy.sparse import csr_array
+        from sklearn.utils.extmath import randomized_svd
+        from threadpoolctl import threadpool_limits
+
+        self._tie_break = tie_break
+        self._units, self._n_items = ratings.by_user.directions(), ratings.n_items
+        shape = ratings.n_users, ratings.n_items
+        table = csr_array((self._units.values, (ratings.users, ratings.items)), shape=shape)
+        with threadpool_limits(1):
+            axes = randomized_svd(table, min(_SKETCH_RANK, *shape), n_iter=2, random_state=0)[2]
+        sketches = np.ascontiguousarray(table @ axes.T, np.float32)
+        self._sketches = IndexedVectors(sketches, ratings.by_user.lengths > 0, tie_break)
+
+    def nearest(self, users: Ints, count: int) -> Ranking:
+        found = self._sketches.nearest(users, _CANDIDATES_PER_NEIGHBOUR * count)
+        _compare_exactly(self._units, self._n_items, users, found)
+        found.clear(found.scores <= 0)
+        return _best(found, count, self._tie_break, users)
+
+
+def _best(found: Ranking, count: int, tie_break: TieBreak, users: Ints) -> Ranking:
+    level = np.zeros_like(found.items)
+    places = strongest(found.items, level, found.scores, level, count, tie_break, users)
+    return Ranking(gather(found.items, places), gather(found.scores, places, -np.inf))
+
+
+@kernel
+def _compare_exactly(units: Rows, n_items: int, users: Ints, found: Ranking) -> None:
+    """Replace the scores in `found` by cosines of whole rating vectors."""
+    starts, ends, items, values = units
+    own = np.zeros(n_items, np.float32)
+    for row, user in enumerate(users):
+        for entry in range(starts[user], ends[user]):
+            own[items[entry]] = values[entry]
+        for place, other in enumerate(found.items[row]):
+            cosine = np.float32(0)
+            for entry in range(starts[other], ends[other] if other != NOTHING else 0):
+                cosine += own[items[entry]] * values[entry]
+            found.scores[row, place] = cosine
+        for entry in range(starts[user], ends[user]):
+            own[items[entry]] = 0

@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mira.core.errors import MiraError
+from mira.core.native.kernels import share_jobs, share_rows, using_threads
+
+
+@given(st.integers(0, 50), st.integers(1, 5))
+def test_threads_share_out_every_row_once(rows, threads):
+    done = []
+    with using_threads(threads):
+        share_rows(lambda first, last: done.extend(range(first, last)), rows, 1e12)
+    assert sorted(done) == list(range(rows))
+
+
+def test_no_threads_is_an_error():
+    with pytest.raises(MiraError, match="threads must be from 1"), using_threads(0):
+        pass
+
+
+@given(st.integers(0, 12), st.integers(1, 4))
+def test_shared_jobs_come_back_in_order(jobs, threads):
+    with using_threads(threads):
+        assert list(share_jobs(str, range(jobs))) == list(map(str, range(jobs)))
