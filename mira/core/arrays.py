@@ -68,3 +68,19 @@ class Rows(NamedTuple):
     def owners(self) -> Ints:
         """The row of each entry, in the order of `places`."""
         return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.lengths)
+
+
+def grown(array: Array, rows: int, fill: object = 0) -> Array:
+    """Return `array` with at least `rows` rows. New ones hold `fill`. If none, it is no copy."""
+    if rows <= len(array):
+        return array
+    longer = np.full((rows, *array.shape[1:]), fill, array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def ranks_within(groups: Array) -> Offsets:
+    """Return each entry's place, from 0, in its run of equal values: [7, 7, 9] gives [0, 1, 0]."""
+    places = np.arange(len(groups))
+    is_first = np.diff(groups, prepend=groups[:1] - 1) != 0
+    return np.asarray(places - np.maximum.accumulate(places * is_first))

@@ -1,6 +1,6 @@
 """What is known about items without rating them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,13 +11,18 @@ from mira.core.arrays import Array, Bools
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """Items by index. `genres` is (items, genre_names), and has no columns if none are known."""
+    """Items by index. `genres` is (items, genre_names), and has no columns if none are known.
+
+    `attributes` has any further columns of the item file, such as provider or year, as text with
+    an entry per item. "" is no value.
+    """
 
     ids: list[str]
     titles: list[str]
     genre_names: list[str]
     genres: Bools
     pseudo_genres: bool = False
+    attributes: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def bare(cls, ids: list[str]) -> Self:
@@ -40,4 +45,30 @@ class Catalogue:
             ids=[self.ids[item] for item in items],
             titles=[self.titles[item] for item in items],
             genres=self.genres[items],
+            attributes=take_columns(self.attributes, items),
         )
+
+    def extended(self, more: "Catalogue") -> Self:
+        """Return these items followed by `more`, which has the same genres."""
+        return replace(
+            self,
+            ids=self.ids + more.ids,
+            titles=self.titles + more.titles,
+            genres=np.concatenate([self.genres, more.genres]),
+            attributes=join_columns(self.attributes, len(self), more.attributes, len(more)),
+        )
+
+
+def take_columns(columns: dict[str, list[str]], rows: Array) -> dict[str, list[str]]:
+    """Return some rows of a table of attributes."""
+    return {name: [values[row] for row in rows] for name, values in columns.items()}
+
+
+def join_columns(
+    first: dict[str, list[str]], n_first: int, second: dict[str, list[str]], n_second: int
+) -> dict[str, list[str]]:
+    """Return one table of attributes after another, with "" where either lacks a column."""
+    return {
+        name: first.get(name, [""] * n_first) + second.get(name, [""] * n_second)
+        for name in first | second
+    }

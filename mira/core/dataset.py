@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mira.core.arrays import Array, Ints
-from mira.core.catalogue import Catalogue
+from mira.core.catalogue import Catalogue, take_columns
 from mira.core.errors import MiraError
+from mira.core.events import Events
 from mira.core.ratings import Ratings
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ class Dataset:
     user_ids: list[str]
     catalogue: Catalogue
     reading: dict[str, Any] = field(default_factory=dict)
+    user_attributes: dict[str, list[str]] = field(default_factory=dict)
+    """Columns of text with an entry per user, such as gender. "" is no value."""
+    shown: Events | None = None
+    """The rows of a log that were shown and passed over."""
 
     @cached_property
     def user_index(self) -> dict[str, int]:
@@ -57,7 +62,12 @@ class Dataset:
             kept.times,
         )
         user_ids = [self.user_ids[user] for user in users]
-        return Dataset(ratings, user_ids, self.catalogue.take(items), self.reading)
+        if shown := self.shown:
+            shown = shown._replace(users=user_at[shown.users], items=item_at[shown.items])
+            shown = shown.where((shown.users >= 0) & (shown.items >= 0))
+        attributes = take_columns(self.user_attributes, users)
+        catalogue = self.catalogue.take(items)
+        return Dataset(ratings, user_ids, catalogue, self.reading, attributes, shown)
 
     def digest(self) -> str:
         """A SHA-256 of the content, the same however the files were saved."""

@@ -33,7 +33,8 @@ def outcome(overrides):
     flat = {".".join(key): value for key, value in SCHEMA.leaves(BASE).items()}
     flat.pop("cohorts.everyone.churn.threshold")
     simulation = small(flat | overrides)
-    arrays = advance(simulation), simulation.people.tastes, simulation.people.extremity
+    arrays = advance(simulation), *simulation.user_table().values()
+    arrays = [array for array in arrays if array.dtype != object]
     return hash(b"".join(array.tobytes() for array in arrays))
 
 

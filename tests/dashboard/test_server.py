@@ -23,7 +23,7 @@ def test_it_listens_on_loopback_and_refuses_a_port_in_use(capsys, monkeypatch):
 
 def test_a_missing_extra_is_named(capsys, monkeypatch):
     monkeypatch.setattr(server, "_NEEDED", ["not_installed"])
-    assert "pip install '.[dashboard]'" in refusal(capsys, "--port", "0")
+    assert 'pip install ".[dashboard]"' in refusal(capsys, "--port", "0")
 
 
 @pytest.mark.parametrize(

@@ -262,8 +262,6 @@ def test_the_hash_of_mira_follows_the_code_that_computes_and_not_its_place(tmp_p
 
     files = "report/page.py", "agents/behaviour/choice.py", "simulation/world.py"
     digests = [*map(digest_after_editing, files)]
-        *map(digest_after_editing, ["report/page.py", "agents/behaviour/choice.py", "world.py"])
-    ]
     assert (digests[0], len(set(digests))) == (sources.source_digest("mira"), 3)
 
 

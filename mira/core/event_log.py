@@ -1,0 +1,55 @@
+"""A platform's append-only log of events, of which ratings are a view."""
+
+import numpy as np
+
+from mira.core.arrays import NOTHING, Array, Ints
+from mira.core.events import Events, Taken
+from mira.core.histories import Histories
+from mira.core.ratings import Ratings
+
+
+class EventLog:
+    """An append-only log. `histories` indexes its taken rows by user, and gives the ratings.
+
+    Args:
+        ratings: The starting data.
+        shown: Rows of the starting data that were shown and passed over.
+        repeats: Whether a user may take an item again.
+    """
+
+    STATE = ("histories", *Events._fields)
+
+    def __init__(
+        self, ratings: Ratings, shown: Events | None = None, repeats: bool = False
+    ) -> None:
+        self.start, self._start_shown = ratings, [] if shown is None else [shown]
+        self.histories = Histories(ratings, repeats)
+        self._parts = [Events.of(ratings.users[:0], ratings.items[:0])]
+
+    def append(self, step: int, taken: Taken) -> None:
+        """Log the items taken in a step. The log keeps copies."""
+        users, items, ratings, positions = Taken._make(map(np.copy, taken))
+        self.histories.append(users, items, ratings)
+        self._parts.append(Events.of(users, items, step, ratings, positions))
+
+    def append_passed_over(self, step: int, users: Ints, slates: Ints, taken: Taken) -> None:
+        """Log the items of (users, k) `slates` that were not taken. `users` ascend."""
+        passed, from_slate = slates != NOTHING, taken.positions != NOTHING
+        passed[np.searchsorted(users, taken.users[from_slate]), taken.positions[from_slate]] = False
+        rows, positions = np.nonzero(passed)
+        items = slates[rows, positions]
+        self._parts.append(Events.of(users[rows], items, step, None, positions.astype(np.int32)))
+
+    def events(self) -> Events:
+        """Return a copy of all rows, in order of step, starting with those of the data."""
+        start = Events.of(self.start.users, self.start.items, 0, self.start.values)
+        return Events.joined([*self._start_shown, start, *self._parts])
+
+    def __getattr__(self, name: str) -> Array:
+        """A column of the rows logged since the start, for `STATE`."""
+        if name not in Events._fields:
+            raise AttributeError(name)
+        return np.concatenate([getattr(part, name) for part in self._parts])
+
+    def restored(self) -> None:
+        self._parts = [Events(*(vars(self).pop(name) for name in Events._fields))]
