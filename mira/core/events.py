@@ -61,4 +61,5 @@ class Events(NamedTuple):
 
     def where(self, kept: Bools) -> Self:
         """Return the rows for which `kept` is true."""
-        return self._make(np.asarray(column)[kept] for column in self)
+        columns: list[Array] = [np.asarray(column)[kept] for column in self]
+        return type(self)(*columns)

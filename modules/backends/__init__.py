@@ -1,7 +1,15 @@
 """What declarative memory learns from ratings. `protocol.py` holds the whole contract."""
 
 # Importing a back end registers it.
-from mira.modules.backends import baselines, content, cosine, factorization, style_mf, traits  # noqa: F401
+from mira.modules.backends import (  # noqa: F401
+    baselines,
+    content,
+    cosine,
+    factorization,
+    oracle,
+    style_mf,
+    traits,
+)
 from mira.modules.backends.protocol import (
     BACKENDS,
     Backend,

@@ -1,16 +1,14 @@
-"""The yardsticks: chance, two lists that are the same for everyone, and perfect knowledge."""
+"""The yardsticks: chance, and two lists that are the same for everyone."""
 
 import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
-from mira.core.errors import MiraError
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.core.streams import below, branch
-from mira.learn.ranking.top_k import Chart, Ranker, Ranking
+from mira.learn.ranking.top_k import Chart, Ranking
 from mira.modules.backends.protocol import BACKENDS, Context
-from mira.modules.backends.ranked import RankedByFactors
 
 _PRIOR_RATINGS = 5
 
@@ -53,24 +51,6 @@ class ItemMean(_SameForAll):
 
     def predict(self, users: Ints, items: Ints) -> Floats:
         return self.score(users, items)
-
-
-@BACKENDS.register("oracle")
-class Oracle(RankedByFactors):
-    """The items that each simulated user truly likes best, now."""
-
-    needs_truth = True
-
-    def __init__(self, settings: Settings, context: Context) -> None:
-        if context.truth is None:
-            raise MiraError("The oracle needs true tastes, which exist only in a simulation.")
-        self.truth, self.tie_break = context.truth, context.tie_break
-
-    def learn(self, ratings: Ratings) -> None:
-        """It has nothing to learn."""
-
-    def begin(self, step: int) -> None:
-        self.ranker = Ranker(self.truth(), self.tie_break)
 
 
 @BACKENDS.register("random")
