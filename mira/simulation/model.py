@@ -12,15 +12,14 @@ from numpy.typing import ArrayLike
 from mira.agents.roster import Roster
 from mira.agents.settings import PLAIN
 from mira.agents.social.society import Society
-from mira.agents.turnover import interleave
 from mira.agents.user import User
 from mira.core.arrays import NOTHING, Array, Ints
 from mira.core.errors import MiraError
+from mira.core.events import Taken
 from mira.core.loader import load_installed
 from mira.core.overrides import Overrides
 from mira.core.state import export_state, restore_state
 from mira.core.streams import Streams
-from mira.learn.ranking.candidates import first_distinct, gather, without
 from mira.metrics.snapshot import Snapshot
 from mira.modules.cycle import Cycle
 from mira.real_world.fit import RealWorlds
@@ -28,7 +27,7 @@ from mira.scenario import Scenario, ScenarioSource, load_scenario
 from mira.scenario.schema import Phase
 from mira.scenario.unused import warn_of_unused
 from mira.simulation.observer import Observer
-from mira.simulation.platform import Service
+from mira.simulation.platform import Platform
 from mira.simulation.saving import Identity, phase_tables, read_state, write_state
 from mira.simulation.world import build_world
 
@@ -44,7 +43,7 @@ class Simulation(mesa.Model):  # type: ignore[misc]
     cohorts, by name, a subclass of `User` in place of the one that their key `user` names.
     """
 
-    STATE = ("now", "people", "service", "observer")
+    STATE = ("now", "people", "platform", "observer")
 
     def __init__(
         self,
@@ -68,13 +67,13 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         if is_new:
             alike = [other for other in scenario.setups.values() if other.world == setup.world]
             warn_of_unused(alike, real_worlds.is_clicks, scenario.source)
-        service = Service(setup, world, streams)
+        platform = Platform(setup, world.data, streams, world.people.truth)
 
         super().__init__(rng=int(streams("mesa").key))
         self._mesa_step, self.__dict__["step"] = self.step, self._guarded_step
         self.unit, self.setup, self.streams, self.now = unit, setup, streams, 0
         self.data, self.people, self._networks = world.data, world.people, world.networks
-        self.service, self.observer = service, Observer(world, streams)
+        self.platform, self.observer = platform, Observer(world, streams)
         named = {name: c.user.factory for name, c in setup.cohorts.items() if c.user.name != PLAIN}
         kinds: dict[str, Any] = named | dict(user_classes or {})
         self.roster = Roster(self, world.cohorts, kinds)
@@ -103,10 +102,10 @@ class Simulation(mesa.Model):  # type: ignore[misc]
     @property
     def cycle(self) -> Cycle:
         """The recommender. A scheduled switch replaces it, and keeps its listeners."""
-        return self.service.cycle
+        return self.platform.cycle
 
     def step(self) -> None:
-        self._meet(self.service.serve(self.open_step(), self.now))
+        self._meet(self.platform.serve(self.open_step(), self.now))
 
     def open_step(self) -> Ints:
         """The first half of a step: scheduled changes, arrivals, and who visits."""
@@ -119,7 +118,8 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         self.random.seed(int(luck.key))
         self.rng = luck.generator()
         self.people.begin(self.now, self.phase.recommender.slate)
-        self.service.begin(self.now, self.people.available)
+        new = np.flatnonzero(self.people.timetable.debuts == self.now).astype(np.int32)
+        self.platform.begin(self.now, self.people.available, new)
         self.roster.update(self.people.present)
         self.cohorts.do("arrive")
         return self._visitors()
@@ -130,12 +130,10 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         """
         if not self._is_open:
             raise MiraError("No step is open. Begin one with open_step.")
-        visitors, n_items = self._visitors(), len(self.data.catalogue)
+        visitors = self._visitors()
         shape = len(visitors), self.phase.recommender.slate
-        items = checked_slates(slates, shape, n_items)
-        items = np.where(self.people.available[items], items, NOTHING)
-        items = without(items, self.people.histories.rows.take(visitors), n_items)
-        return gather(items, first_distinct(items, shape[1], n_items))
+        items = checked_slates(slates, shape, len(self.data.catalogue))
+        return self.platform.admissible(visitors, items)
 
     def close_step(self, slates: ArrayLike) -> None:
         """The second half, for an outside policy. Only what is `admissible` is shown."""
@@ -145,9 +143,7 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         """Visitors meet their slates, and their ratings return to the cycle."""
         people, visits, visitors = self.people, self.people.visits, self._visitors()
         if self.phase.recommender.enabled:
-            new = np.flatnonzero(people.timetable.debuts == self.now).astype(np.int32)
-            count, luck = self.phase.turnover.interleave, self.streams("interleaving", self.now)
-            visits.slates[visitors] = interleave(visitors, slates, new, count, luck)
+            visits.slates[visitors] = slates
         else:
             visits.organic[visitors] = True
         self.society.pass_tips(self.now)
@@ -156,7 +152,8 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         self.society.influence(self.now)
         people.remember()
         raters = visits.raters
-        self.service.receive(self.now, raters, visits.items[raters], visits.ratings[raters])
+        columns = visits.items[raters], visits.ratings[raters], visits.positions[raters]
+        self.platform.record(self.now, visitors, visits.slates[visitors], Taken(raters, *columns))
         self.observer.count_ratings()
         self._settle()
 
@@ -164,9 +161,7 @@ class Simulation(mesa.Model):  # type: ignore[misc]
     def snapshot(self) -> Snapshot:
         """What metrics see. It is valid until the next step."""
         if self._snapshot is None:
-            # A cycle has not been trained if all slates came from outside.
-            serving = self.service.trained_at and self.phase.recommender.enabled
-            backend = self.cycle.declarative_memory.backend if serving else None
+            backend = self.platform.backend
             self._snapshot = self.observer.snapshot(self.now, backend, self.society.ties)
         return self._snapshot
 
@@ -217,12 +212,11 @@ class Simulation(mesa.Model):  # type: ignore[misc]
 
     def restore(self, path: Path | str) -> None:
         """Go on from a file that `save` wrote, in this release or an earlier one."""
-        arrays = read_state(Path(path), self._identity())
-        if self.setup.schedule:
-            restore_state(self.people, arrays, "people.")
-            step = min(int(arrays["service.since"]), int(arrays["now"]))
-            self.service.take_over(step, arrays["service.known"])
-        restore_state(self, arrays)
+        arrays = read_state(Path(path), self._identity(), self.data.ratings)
+        self.now = int(arrays["now"])
+        restore_state(self.people, arrays, "people.")
+        self.platform.restore(arrays, "platform.", self.now)
+        restore_state(self.observer, arrays, "observer.")
         self._adopt(self.setup.at(self.now))
         self._settle()
         for user, prefix in self.roster.stateful():

@@ -11,10 +11,13 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from mira.core.arrays import Array
+from mira.core.arrays import Array, Rows, grown
 from mira.core.errors import MiraError
+from mira.core.events import Events
 from mira.core.formats import FORMAT, checked_format
+from mira.core.histories import Histories
 from mira.core.overrides import dotted
+from mira.core.ratings import Ratings
 from mira.core.system.files import atomic
 from mira.scenario import Setup
 from mira.scenario.migrations import old_defaults
@@ -49,8 +52,11 @@ def write_state(path: Path, identity: Identity, arrays: Mapping[str, Any]) -> No
         np.savez(stream, format=FORMAT, identity=json.dumps(identity), **arrays)
 
 
-def read_state(path: Path, identity: Identity) -> dict[str, Array]:
-    """Return a file's arrays as this release names them. Those of another identity are refused."""
+def read_state(path: Path, identity: Identity, start: Ratings) -> dict[str, Array]:
+    """Return a file's arrays as this release names them. Those of another identity are refused.
+
+    `start` holds the ratings with which the simulation began.
+    """
     try:
         with path.open("rb") as stream:
             arrays = dict(np.lib.npyio.NpzFile(stream))
@@ -66,6 +72,8 @@ def read_state(path: Path, identity: Identity) -> dict[str, Array]:
     # As text, since the order of cohorts and of codelets matters.
     if json.dumps(saved) != json.dumps(identity):
         raise MiraError(f"{path} was not saved by this scenario, arm, replicate and data.")
+    if format == 1:
+        _upgrade_platform(arrays, start)
     return arrays
 
 
@@ -101,4 +109,17 @@ def _upgrade_format_1(arrays: dict[str, Array]) -> None:
     }
     identity = Identity(int(seed), int(replicate), phases, ast.literal_eval(classes), data)
     arrays["identity"] = np.asarray(json.dumps(identity))
-    arrays["service.trained_at"] = np.asarray(arrays["now"] * arrays["service.cycle.rehearsed"])
+
+
+def _upgrade_platform(arrays: dict[str, Array], start: Ratings) -> None:
+    """Format 1 has no log, only people's histories. Their rows are dated at the step of saving."""
+    for key in [key for key in arrays if key.startswith("service.")]:
+        arrays[key.replace("service.", "platform.", 1)] = arrays.pop(key)
+    arrays["platform.trained_at"] = np.asarray(arrays["now"] * arrays["platform.cycle.rehearsed"])
+    for name in Histories.STATE:
+        arrays[f"platform.log.histories.{name}"] = arrays[f"people.histories.{name}"]
+    starts, ends, items, values = (arrays[f"people.histories.{n}"] for n in Histories.STATE[:4])
+    later = Rows(starts + grown(start.by_user.lengths, len(starts)), ends, items, values)
+    places = later.places()
+    events = Events.of(later.owners(), items[places], int(arrays["now"]), values[places])
+    arrays |= {f"platform.log.{name}": column for name, column in events._asdict().items()}

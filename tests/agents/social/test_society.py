@@ -11,7 +11,7 @@ def test_a_tip_is_an_unseen_item_on_offer_that_a_present_friend_last_liked():
     advance(simulation, 4)
     people, rows, before = simulation.people, simulation.people.histories.rows, seen(simulation)
     liked = [rows.columns[rows.span(u)][rows.values[rows.span(u)] >= 4] for u in range(len(people))]
-    slates = simulation.service.serve(simulation.open_step(), simulation.now)
+    slates = simulation.platform.serve(simulation.open_step(), simulation.now)
     ties = simulation.society.ties.toarray()
     assert not ties[:, ~people.present].any()
     simulation.close_step(slates)
