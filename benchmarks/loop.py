@@ -12,7 +12,7 @@ from pathlib import Path
 from timing import HERE, REPEATS, peer, report, seconds
 
 import mira
-from mira.experiment.work import Work
+from mira.experiment.execution.work import Work
 from mira.real_world.fit import RealWorlds
 from mira.scenario import load_scenario
 

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from mira.evaluation import Evaluation as Evaluation
     from mira.evaluation import evaluate as evaluate
     from mira.evaluation.recommender import Recommender as Recommender
-    from mira.experiment.results import Run as Run
-    from mira.experiment.results import open_run as open_run
-    from mira.experiment.runner import run as run
     from mira.reproduce import run_reproduction as run_reproduction
+    from mira.runs import Run as Run
+    from mira.runs import open_run as open_run
+    from mira.runs import run as run
     from mira.simulation.model import Simulation as Simulation
     from mira.testing import check_backend as check_backend
 
@@ -23,15 +23,15 @@ _HOMES = {
     "Evaluation": "mira.evaluation",
     "MiraError": "mira.core.errors",
     "Recommender": "mira.evaluation.recommender",
-    "Run": "mira.experiment.results",
+    "Run": "mira.runs",
     "Simulation": "mira.simulation.model",
     "User": "mira.agents.user",
     "check_backend": "mira.testing",
     "evaluate": "mira.evaluation",
     "load_plugin": "mira.core.loader",
-    "open_run": "mira.experiment.results",
+    "open_run": "mira.runs",
     "read_ratings": "mira.data",
-    "run": "mira.experiment.runner",
+    "run": "mira.runs",
     "run_reproduction": "mira.reproduce",
 }
 __all__ = list(_HOMES)

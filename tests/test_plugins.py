@@ -13,6 +13,7 @@ from mira import MiraError
 from mira.core import loader
 from mira.plugins import BACKENDS, EventRanker, FactorModel, Ranking, ScoringModel
 from mira.testing import ContractError
+from tests.experiment.execution.test_cluster import dask as dask
 from tests.experiment.runs import (
     ROOT,
     SMALL,
@@ -22,7 +23,6 @@ from tests.experiment.runs import (
     scenario_file,
     wait_for,
 )
-from tests.experiment.test_cluster import dask as dask
 
 pytestmark = pytest.mark.usefixtures("registries")
 GLUM = {"style": "glum", "choice": "first", "drift": "fading", "boredom": "borrowed", "organic": 0}

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.text import Text
 
 from mira.cli.terminal import console, table, text
-from mira.experiment.results import Run
-from mira.experiment.summary import Design
+from mira.experiment.storage.manifest import Design
 from mira.report.wording import Entry, lowered, serving, window
+from mira.runs import Run
 from mira.scenario import Scenario
 
 _MOST_TABLES = 12

@@ -27,9 +27,9 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Say why a user was shown each item, or why not one."""
+    from mira.analysis import traces
     from mira.core.native.kernels import using_threads
-    from mira.experiment import traces
-    from mira.experiment.results import Run
+    from mira.runs import Run
 
     opened = noting_status(Run(run))
     with noting_compilation(), using_threads(threads):

@@ -9,7 +9,7 @@ from mira.cli.plugins import plugin_flags
 from mira.cli.terminal import PSEUDO_GENRES, console, say, text
 from mira.core.errors import PluginError
 from mira.core.system.shell import command_line
-from mira.experiment.progress import Progress
+from mira.experiment.execution.progress import Progress
 from mira.scenario import Scenario, Unit
 
 _MOST_LINES = 8

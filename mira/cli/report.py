@@ -38,8 +38,8 @@ def report(
         raise MiraError("--who writes nothing, so it takes no --out, --figures or --ids.")
     figures.check(figures_folder, formats)
 
-    from mira.experiment.results import Run
     from mira.report.view import identify
+    from mira.runs import Run
 
     opened = noting_status(Run(run))
     if who is not None:

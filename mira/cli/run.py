@@ -16,7 +16,7 @@ from mira.cli.terminal import noting_compilation, print_json, records, say
 from mira.core.system.shell import command_line
 
 if TYPE_CHECKING:
-    from mira.experiment.results import Run
+    from mira.runs import Run
 
 Out = Annotated[Path | None, Option(help="The run folder. [default: a new one in runs/]")]
 Resume = Annotated[
@@ -51,13 +51,13 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Run a scenario, and compare its arms."""
+    from mira import runs
     from mira.cli.progress import ProgressBar
-    from mira.experiment import runner
 
     failed = None
     with _interruptible(), noting_compilation(), ProgressBar() as progress:
         try:
-            result = runner.run(
+            result = runs.run(
                 scenario,
                 out,
                 overrides=sets,
@@ -70,7 +70,7 @@ def run(
                 report=not no_report,
                 progress=progress,
             )
-        except runner.FailedRunError as error:
+        except runs.FailedRunError as error:
             result, failed = error.run, error
     if as_json:
         facts = {key: result.manifest[key] for key in ("status", "failures")}
@@ -86,7 +86,7 @@ def _print_results(result: "Run") -> None:
     from pyarrow.parquet import ParquetFile
 
     from mira.cli.comparison import print_comparison
-    from mira.experiment.folder import REPORT, unit_file
+    from mira.experiment.storage.folder import REPORT, unit_file
 
     print_comparison(result)
     say(f"\nResults, also by cohort, are in {result.folder}")

@@ -121,7 +121,7 @@ def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
 def noting_compilation() -> Iterator[None]:
     """Say so, once, if Numba has to compile and cannot just load from its cache."""
     from mira.core.native.kernel_cache import UNCACHED
-    from mira.experiment.compiling import on_compiling
+    from mira.experiment.execution.compiling import on_compiling
 
     def tell() -> None:
         when = "This happens only on first use."

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.text import Text
     from rich.tree import Tree
 
-    from mira.experiment.results import Run
+    from mira.runs import Run
     from mira.tracing import Trace
 
 
@@ -31,9 +31,9 @@ def trace(
     as_json: options.Json = False,
 ) -> None:
     """Show every message of one user's cycle in a run."""
+    from mira.analysis import traces
     from mira.core.native.kernels import using_threads
-    from mira.experiment import traces
-    from mira.experiment.results import Run
+    from mira.runs import Run
 
     opened = noting_status(Run(run))
     with noting_compilation(), using_threads(threads):

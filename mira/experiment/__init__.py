@@ -1,1 +1,1 @@
-"""Running a scenario into a run folder, and reading the results back."""
+"""Running the units of a scenario into a run folder."""

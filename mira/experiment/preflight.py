@@ -9,7 +9,7 @@ import numpy as np
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.streams import Streams
-from mira.experiment.isolation import isolated
+from mira.experiment.code.isolation import isolated
 from mira.learn.detector import FLAGGED, detector_for
 from mira.real_world.fit import RealWorld, RealWorlds
 from mira.scenario import Scenario

@@ -2,7 +2,6 @@
 
 import json
 import platform
-import sys
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,69 +9,24 @@ from typing import Any
 
 from mira.core.errors import MiraError
 from mira.core.formats import FORMAT
-from mira.core.loader import Plugin, plugins_behind
 from mira.core.overrides import dotted
-from mira.core.registry import Component
-from mira.experiment.inputs import (
+from mira.experiment.code.dependencies import dependencies, used_plugins
+from mira.experiment.code.sources import MIRA
+from mira.experiment.preflight import fidelity_rows, preflight
+from mira.experiment.recording import tables_of
+from mira.experiment.storage.inputs import (
     data_paths,
     file_hash,
     named_files,
     recorded_inputs,
-    settings_in,
     substituted,
 )
-from mira.experiment.manifest import Manifest
-from mira.experiment.preflight import fidelity_rows, preflight
-from mira.experiment.recording import tables_of
-from mira.experiment.sources import MIRA, Dependencies, source_digest
-from mira.experiment.summary import design_of
-from mira.experiment.third_party import Reach, third_party_components
+from mira.experiment.storage.manifest import Manifest, design_of
 from mira.real_world.fit import RealWorlds
 from mira.scenario import Scenario, scenario_text
 
-_LIBRARIES = (
-    *("mira-recsim", "mesa", "networkx", "numba", "llvmlite", "numpy", "scikit-learn", "scipy"),
-    *("faiss", "faiss-cpu", "faiss-gpu", "pandas", "pyarrow"),
-)
 _ORDERED = "arms", "cohorts", "sweep"
 _MOST_SHOWN = 10
-
-
-def used_plugins(scenario: Scenario) -> list[Plugin]:
-    parts = settings_in(scenario.setups)
-    return plugins_behind(part.origin for part in parts if isinstance(part, Component))
-
-
-def dependencies(scenario: Scenario) -> Dependencies:
-    """Return the code that can change a scenario's results: ours, libraries' and third parties'."""
-    found = Dependencies()
-    found.sources[MIRA] = source_digest(MIRA) or ""
-    for name in _LIBRARIES:
-        found.add_library(name)
-    plugins = used_plugins(scenario)
-    for plugin in plugins:
-        if plugin.path:
-            found.add_imports(plugin.source, "", Path(plugin.path))
-        else:
-            found.add_package(plugin.module.partition(".")[0])
-            found.add_library(plugin.name, with_requirements=True)
-    parts = {(p.name, id(p.factory)): p for p in third_party_components(scenario.setups)}
-    for part in parts.values():
-        homes = {part.origin, getattr(part.factory, "__module__", part.origin)}
-        homes = {home for home in homes if not plugins_behind([home])}
-        if scripts := set(filter(_is_script, homes)):
-            # The rest of a script is not hashed, since that is where `resume=True` gets added.
-            reach = Reach([part])
-            title = getattr(part.factory, "__name__", "")
-            found.sources[f"{title}, registered as '{part.name}'"] = reach.digest()
-            homes = (homes | reach.modules) - scripts
-        for module in sorted(homes):
-            found.add_module(module)
-    return found
-
-
-def _is_script(module: str) -> bool:
-    return module == "__main__" or not getattr(sys.modules.get(module), "__spec__", None)
 
 
 def new_manifest(scenario: Scenario, real_worlds: RealWorlds) -> Manifest:

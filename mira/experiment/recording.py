@@ -13,7 +13,7 @@ import pyarrow as pa
 from mira.core.arrays import NOTHING, Array
 from mira.core.message import Labels
 from mira.experiment import portraits
-from mira.experiment.checkpoints import WHERE
+from mira.experiment.storage.checkpoints import WHERE
 from mira.scenario import Setup
 from mira.simulation.model import Simulation
 from mira.tracing import TRACED_ENTRIES, Tracer

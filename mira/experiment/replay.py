@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from mira.core.errors import MiraError
 from mira.core.message import Listener
-from mira.experiment.isolation import isolated
+from mira.experiment.code.isolation import isolated
 from mira.experiment.recording import latest_interactions
 from mira.scenario import Scenario, Unit
 from mira.simulation.model import Simulation

@@ -7,9 +7,10 @@ from mira.core.errors import MiraError
 from mira.core.loader import naming_missing
 from mira.core.overrides import Overrides
 from mira.core.system.files import unfinished_name
-from mira.experiment import folder as layout
-from mira.experiment.inputs import require_inputs
-from mira.experiment.manifest import (
+from mira.experiment.provenance import require_same
+from mira.experiment.storage import folder as layout
+from mira.experiment.storage.inputs import require_inputs
+from mira.experiment.storage.manifest import (
     Manifest,
     recover_manifest,
     require_present_format,
@@ -18,8 +19,7 @@ from mira.experiment.manifest import (
     write_manifest,
     write_scenario,
 )
-from mira.experiment.provenance import require_same
-from mira.experiment.units import UnitStore
+from mira.experiment.storage.units import UnitStore
 from mira.scenario import Scenario, ScenarioSource, Unit, load_scenario
 from mira.scenario.toml import read_tables
 

@@ -1,77 +1,60 @@
 """Running every unit of a scenario into a run folder, or those that it still lacks."""
 
-import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 
 from mira.core.errors import MiraError
 from mira.core.native.kernels import MOST_THREADS, using_threads
 from mira.core.overrides import Overrides
-from mira.experiment import cluster
-from mira.experiment import folder as layout
 from mira.experiment import memory as budget
-from mira.experiment.checkpoints import save_parquet
-from mira.experiment.manifest import Manifest, Status, write_manifest
-from mira.experiment.payload import Payload
-from mira.experiment.progress import Progress
+from mira.experiment.execution import cluster
+from mira.experiment.execution.payload import Payload
+from mira.experiment.execution.progress import Progress
+from mira.experiment.execution.serial import estimated_seconds, run_serially, workers_pay
+from mira.experiment.execution.work import Failure, Outcome, Work
 from mira.experiment.provenance import new_manifest
-from mira.experiment.records import entry_of
-from mira.experiment.results import Run
 from mira.experiment.resuming import prepare, scenario_to_run
-from mira.experiment.serial import estimated_seconds, run_serially, workers_pay
-from mira.experiment.summary import save_frame
-from mira.experiment.work import Failure, Outcome, Work
+from mira.experiment.storage import folder as layout
+from mira.experiment.storage.manifest import Manifest, write_manifest
 from mira.real_world.fit import RealWorlds
-from mira.scenario import ScenarioSource, Unit
+from mira.scenario import Scenario, ScenarioSource, Unit
 
 MOST_WORKERS = 1024
 
 
-class FailedRunError(MiraError):
-    """Some units failed. `run` holds the others, and `run.manifest["failures"]` the details."""
+class Experiment(NamedTuple):
+    """A run whose units have all finished or failed, and whose status is still "running"."""
 
-    def __init__(self, run: Run, total: int) -> None:
-        failures = run.manifest["failures"]
-        super().__init__(
-            "{count:,} of {total:,} runs failed. The first was cell {cell}, arm '{arm}', replicate "
-            "{replicate}: {error}\nAll are listed in {manifest}; --resume tries them again.".format(
-                count=len(failures),
-                total=total,
-                manifest=run.folder / "manifest.json",
-                **failures[0],
-            )
-        )
-        self.run, self.is_mistake = run, all(failure["is_mistake"] for failure in failures)
+    scenario: Scenario
+    folder: Path
+    manifest: Manifest
 
 
-def run(
-    scenario: ScenarioSource = None,
-    out: Path | str | None = None,
+@contextmanager
+def run_units(
+    scenario: ScenarioSource,
+    out: Path | str | None,
     *,
-    overrides: Overrides | None = None,
-    resume: bool = False,
-    workers: int | None = None,
-    threads: int | None = None,
-    scheduler: str | None = None,
-    memory: float | None = None,
-    checkpoint_every: float | None = None,
-    report: bool = True,
-    progress: Progress | None = None,
-) -> Run:
-    """Run a scenario into the folder `out`, by default a new one under runs/.
+    overrides: Overrides | None,
+    resume: bool,
+    workers: int | None,
+    threads: int | None,
+    scheduler: str | None,
+    memory: float | None,
+    checkpoint_every: float | None,
+    progress: Progress,
+) -> Iterator[Experiment]:
+    """Run the units that the folder lacks, and hold its lock until the block ends.
 
-    `resume` computes only what `out` lacks or has lost, by default of its own scenario. `workers`
-    is the number of local processes, by default as many as pay; `threads` is shared among them.
-    `scheduler` is the address of a Dask cluster to use instead. `memory` is in GB, and
-    `checkpoint_every` in seconds. None of these changes a result. `report` writes report.html.
+    The arguments are those of `mira.run`. An exception before the block has set the manifest's
+    status marks the run as failed or interrupted.
     """
     _check_options(out, resume, workers, scheduler, memory, checkpoint_every)
-    progress = progress or Progress()
     resumed = Path(out) if out is not None and resume and layout.holds_run(Path(out)) else None
     scenario = scenario_to_run(scenario, overrides, resumed)
     folder = layout.default_folder(scenario) if out is None else Path(out)
@@ -85,20 +68,15 @@ def run(
         manifest = new_manifest(scenario, work.real_worlds)
         stack.enter_context(layout.writing(folder))
         left = prepare(folder, scenario.units, manifest, resume)
-        if manifest["fidelity"]:
-            save_frame(Run(folder).fidelity, folder / layout.FIDELITY)
         progress.started(scenario, folder, manifest["worlds"], left)
         if client:
             work = replace(work, threads=threads or 1)
             outcomes = cluster.run_on_cluster(work, folder, list(left), progress, client)
         else:
             outcomes = _run_locally(work, folder, left, progress, most, is_chosen=bool(workers))
-        result = _collect(outcomes, work, folder, manifest, progress)
-        if report:
-            _report(result)
-    if result.status == "failed":
-        raise FailedRunError(result, len(scenario.units))
-    return result
+        stack.enter_context(_recording_failure(folder, manifest))
+        _collect(outcomes, scenario, manifest["failures"], progress)
+        yield Experiment(scenario, folder, manifest)
 
 
 def _check_options(
@@ -156,52 +134,32 @@ def _run_locally(
     if payload is None:
         yield from run_serially(work, folder, list(left), progress, max(count, 1))
         return
-    from mira.experiment.processes import run_in_processes
+    from mira.experiment.execution.processes import run_in_processes
 
     progress.note(f"Running in {count} processes.")
     yield from run_in_processes(payload, folder, list(left), progress, count, threads)
 
 
 def _collect(
-    outcomes: Any, work: Work, folder: Path, manifest: Manifest, progress: Progress
-) -> Run:
-    scenario, failures = work.scenario, manifest["failures"]
+    outcomes: Any, scenario: Scenario, failures: list[dict[str, Any]], progress: Progress
+) -> None:
+    """Wait for every unit, and add those that fail to `failures`."""
+    with closing(outcomes):
+        for unit, outcome in outcomes:
+            if isinstance(outcome, Failure):
+                failures.append(unit._asdict() | outcome._asdict())
+            progress.reached(unit, scenario.first.steps)
+    failures.sort(key=lambda f: (f["replicate"], f["cell"], list(scenario.arms).index(f["arm"])))
+
+
+@contextmanager
+def _recording_failure(folder: Path, manifest: Manifest) -> Iterator[None]:
     try:
-        with closing(outcomes):
-            for unit, outcome in outcomes:
-                if isinstance(outcome, Failure):
-                    failures.append(unit._asdict() | outcome._asdict())
-                progress.reached(unit, scenario.first.steps)
-        failures.sort(
-            key=lambda f: (f["replicate"], f["cell"], list(scenario.arms).index(f["arm"]))
-        )
-        return _conclude(work, folder, manifest, "failed" if failures else "complete")
+        yield
     except BaseException as error:
         status = "failed" if isinstance(error, Exception) else "interrupted"
-        # On a full disk even this may fail. The folder then stays "running", and resumes as well.
-        with suppress(OSError):
-            write_manifest(folder, manifest | {"status": status})
+        if manifest["status"] == "running":
+            # On a full disk even this may fail. The folder then stays "running", and resumes too.
+            with suppress(OSError):
+                write_manifest(folder, manifest | {"status": status})
         raise
-
-
-def _report(result: Run) -> None:
-    """The results are safe by now, and no fault in drawing them may fail the run."""
-    try:
-        result.report()
-    except Exception as error:
-        message = "The results are saved, but the report is not: %r. To try again: mira report %s"
-        logging.getLogger("mira").warning(message, error, result.folder)
-
-
-def _conclude(work: Work, folder: Path, manifest: Manifest, status: Status) -> Run:
-    """Write what is made from all units together. The status comes last."""
-    result = Run(folder)
-    result.scenario = work.scenario
-    outputs = {layout.METRICS: save_parquet(folder / layout.METRICS, result.batches("metrics"))}
-    save_frame(result.summary, folder / layout.SUMMARY)
-    outputs[layout.SUMMARY] = entry_of(folder / layout.SUMMARY, len(result.summary))
-    if manifest["fidelity"]:
-        outputs[layout.FIDELITY] = entry_of(folder / layout.FIDELITY, len(manifest["fidelity"]))
-    result.manifest = manifest | {"status": status, "outputs": outputs}
-    write_manifest(folder, result.manifest)
-    return result

@@ -4,18 +4,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mira.analysis.tables import RunTables
 from mira.core.errors import MiraError
 from mira.report.privacy import Privacy
 from mira.scenario import Scenario
-
-if TYPE_CHECKING:
-    from mira.experiment.results import Run
 
 _PUBLIC = "status", "versions", "python", "machine"
 _OF_WORLDS = "users", "items", "cohorts"
@@ -27,7 +25,7 @@ _DIGEST_SHOWN = 12
 class RunView:
     """The parts of `run` that are drawn. Without `ids`, they hold no real user's id and no path."""
 
-    def __init__(self, run: "Run", ids: bool = False) -> None:
+    def __init__(self, run: RunTables, ids: bool = False) -> None:
         self._run, self._privacy, self.ids = run, Privacy(run.manifest), ids
         self.manifest = run.manifest if ids else self._public(run.manifest)
         self.status, self.finished, self.has = run.status, run.finished, run.has
@@ -107,7 +105,7 @@ def _kind_of(error: str) -> str:
     return f"{kind[0] if kind else 'an error'}, whose message is in the run's manifest.json."
 
 
-def identify(run: "Run", pseudonym: str) -> str:
+def identify(run: RunTables, pseudonym: str) -> str:
     """The id of the user whom the run's page and figures call `pseudonym`."""
     privacy = Privacy(run.manifest)
     for name in _named(run):
@@ -119,7 +117,7 @@ def identify(run: "Run", pseudonym: str) -> str:
     )
 
 
-def _named(run: "Run") -> Iterator[str]:
+def _named(run: RunTables) -> Iterator[str]:
     """Every id that a page can come to show."""
     for batch in run.batches("portraits"):
         yield from batch["id"].drop_null().unique().to_pylist()

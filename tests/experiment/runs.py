@@ -11,9 +11,10 @@ import tomli_w
 
 import mira
 from mira.cli import main
-from mira.experiment.progress import Progress
+from mira.experiment.execution.progress import Progress
 
 ROOT = Path(mira.__file__).parent.parent
+FORMAT_1 = ROOT / "tests/released/format1/run"
 SMALL = {
     "steps": 6,
     "replicates": 2,

@@ -7,7 +7,7 @@ import pytest
 
 import mira
 from mira.experiment import memory
-from mira.experiment.folder import writing
+from mira.experiment.storage.folder import writing
 from tests.experiment.runs import SMALL, differing
 
 JOB = "slurm/uid_7/job_9"

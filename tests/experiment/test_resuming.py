@@ -6,11 +6,11 @@ import pytest
 
 import mira
 from mira.core.system import files
-from mira.experiment.folder import writing
-from mira.experiment.results import IncompleteRunWarning
+from mira.experiment.storage.folder import writing
 from mira.modules.backends import BACKENDS
 from mira.modules.backends.baselines import Popular
 from mira.modules.presets import CYCLES
+from mira.runs import IncompleteRunWarning
 from tests.experiment.runs import SMALL, Watcher, contents, differing, ratings_file, stop_at
 
 

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pytest
 
 import mira
-from mira.experiment import checkpoints, recording
-from mira.experiment.runner import FailedRunError
+from mira.experiment import recording
+from mira.experiment.storage import checkpoints
 from mira.modules.backends.baselines import Popular
+from mira.runs import FailedRunError
 from tests.experiment.runs import SMALL, Watcher, differing, interrupt, ratings_file
 
 WHERE = ["cell", "arm", "replicate", "step"]

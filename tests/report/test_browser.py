@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 import mira
-from mira.experiment.results import Run
+from mira.runs import Run
 from tests.experiment.runs import Watcher, interrupt
 from tests.report.studies import BARE, HOSTILE, SMALL, hostile
 

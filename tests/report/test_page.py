@@ -5,12 +5,11 @@ import tomllib
 import pytest
 
 import mira
-from mira.experiment.results import Run
-from mira.experiment.runner import FailedRunError
 from mira.report import inspector, packing
 from mira.report.answer import answer
 from mira.report.scope import Scope
 from mira.report.view import RunView
+from mira.runs import FailedRunError, Run
 from tests.experiment.runs import Watcher, interrupt
 from tests.report.studies import BARE, HOSTILE, SMALL, carried, hostile, source, words
 

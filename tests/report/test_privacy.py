@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import mira
-from mira.experiment.runner import FailedRunError
 from mira.report.privacy import Privacy
 from mira.report.view import identify
+from mira.runs import FailedRunError
 from mira.scenario import load_scenario
 from tests.experiment.runs import command
 from tests.report.studies import BARE, carried, source, words

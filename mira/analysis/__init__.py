@@ -1,0 +1,1 @@
+"""Reading runs: their tables, summaries and traces."""

@@ -1,0 +1,75 @@
+"""From metrics per step to estimates per arm, and paired differences from the control."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mira.core.arrays import Array
+from mira.core.system.files import inert, save_csv
+from mira.experiment.storage.manifest import Design
+from mira.metrics.definitions import leading_metrics
+from mira.metrics.statistics import estimate, holm
+from mira.scenario.schema import EVERYONE
+
+_KEYS = ["cell", "arm", "group", "metric"]
+_VALUES = ["start", "mean", "low", "high", "diff", "diff_low", "diff_high", "p_value", "replicates"]
+
+
+def summarise(metrics: Iterable[pa.RecordBatch], design: Design) -> pd.DataFrame:
+    """A level counts at the last step, and a rate as its mean over the closing window."""
+    starts, ends = _per_replicate(metrics, design)
+    rows, control_arm = [], design["arms"][0]
+    for key, values in ends.items():
+        cell, arm, group, metric = key
+        control = ends.get((cell, control_arm, group, metric)) if arm != control_arm else None
+        difference = estimate(np.empty(0) if control is None else values - control)
+        start = estimate(starts.get(key, np.empty(0))).mean
+        where = [cell, *design["cells"][cell].values(), arm, group, metric]
+        count = np.count_nonzero(~np.isnan(values))
+        rows.append([*where, start, *estimate(values)[:3], *difference, count])
+    return pd.DataFrame(rows, columns=["cell", *design["cells"][0], *_KEYS[1:], *_VALUES])
+
+
+def headlines(summary: pd.DataFrame) -> pd.DataFrame:
+    """The leading metrics for all users. `clear` allows for the number of differences here."""
+    overall = summary[summary["group"] == EVERYONE]
+    shown = overall[overall["metric"].isin(leading_metrics(list(overall["metric"].unique())))]
+    return shown.assign(clear=holm(shown["p_value"].to_numpy(float)))
+
+
+def save_frame(frame: pd.DataFrame, path: Path) -> None:
+    def cell(value: object) -> object:
+        return inert(value) if isinstance(value, str) else "" if value != value else value
+
+    rows = ([cell(value) for value in row] for row in frame.itertuples(index=False))
+    save_csv(path, list(frame.columns), rows)
+
+
+def _per_replicate(
+    metrics: Iterable[pa.RecordBatch], design: Design
+) -> tuple[dict[Any, Array], dict[Any, Array]]:
+    """The first and the closing value of each key in each replicate, or NaN. No step is kept."""
+    starts: dict[Any, Array] = defaultdict(lambda: np.full(design["replicates"], np.nan))
+    totals: dict[Any, Array] = defaultdict(lambda: np.zeros((2, design["replicates"])))
+    for batch in metrics:
+        step = batch["step"].to_numpy()
+        is_rate = np.asarray(pc.is_in(batch["metric"], pa.array(design["rates"], pa.string())))
+        closing = step > design["steps"] - np.where(is_rate, design["window"], 1)
+        for key, replicate, value in _rows(batch.filter(step == is_rate)):
+            starts[key][replicate] = value
+        for key, replicate, value in _rows(batch.filter(closing)):
+            totals[key][0, replicate] += value
+            totals[key][1, replicate] += 1
+    with np.errstate(invalid="ignore"):
+        return starts, {key: total / count for key, (total, count) in totals.items()}
+
+
+def _rows(batch: pa.RecordBatch) -> Iterable[tuple[Any, int, float]]:
+    keys = zip(*(batch[name].to_pylist() for name in _KEYS), strict=True)
+    return zip(keys, batch["replicate"].to_pylist(), batch["value"].to_pylist(), strict=True)

@@ -1,0 +1,176 @@
+"""Reading the tables of a run folder."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mira.analysis.summary import headlines, summarise
+from mira.core.errors import MiraError, suggest
+from mira.experiment.storage.folder import FIDELITY, METRICS, SUMMARY, own_file, own_folder
+from mira.experiment.storage.manifest import read_manifest, scenario_fault, stored_scenario
+from mira.experiment.storage.records import DamagedFileError, mending_advice
+from mira.experiment.storage.units import UnitStore, due_units
+from mira.scenario import Scenario, Unit
+
+
+class RunTables:
+    """A run folder, whose tables are read when first used. They hold the units that finished.
+
+    Each file is checked against its record as it is read, and a damaged one raises a MiraError.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.manifest = folder, read_manifest(folder)
+        self._store = UnitStore.of(folder, self.manifest)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder} ({self.status})>"
+
+    @property
+    def status(self) -> str:
+        return str(self.manifest["status"])
+
+    @property
+    def finished(self) -> int:
+        """The number of units that have finished."""
+        return len(self._finished_units())
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        """The scenario that was run, with the files that it names where they are today."""
+        return stored_scenario(self.folder, self.manifest)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """cell, arm, replicate, step, group, metric, value"""
+        return self.read("metrics")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The rows of summary.csv, with names exactly as given."""
+        return summarise(self.batches("metrics"), self.manifest["design"])
+
+    @cached_property
+    def headlines(self) -> pd.DataFrame:
+        """The summary's leading metrics for all users, and whether each difference is `clear`."""
+        return headlines(self.summary)
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """cell, arm, replicate, step, user, item, rating, source, position"""
+        return self.read("interactions")
+
+    @cached_property
+    def traces(self) -> pd.DataFrame:
+        """cell, arm, replicate, step, user, stage, sender, receiver, message, content (as JSON)"""
+        return self.read("trace")
+
+    @cached_property
+    def slates(self) -> pd.DataFrame:
+        """cell, arm, replicate, step, user, position, item, taken, ignored"""
+        return self.read("slates")
+
+    @cached_property
+    def users(self) -> pd.DataFrame:
+        """cell, arm, replicate, step, user, and the columns of `Simulation.user_table`"""
+        return self.read("users")
+
+    @cached_property
+    def fidelity(self) -> pd.DataFrame:
+        """cell, arm, data, measure, real, simulated; empty for a synthetic world"""
+        columns = ["cell", "arm", "data", "measure", "real", "simulated"]
+        return pd.DataFrame(self.manifest["fidelity"], columns=columns)
+
+    def read(self, table: str, **where: Any) -> pd.DataFrame:
+        """Some rows of a table that may be large: `read("slates", arm="mf", step=[1, 2])`."""
+        files, parts = self._files(table, where), []
+        if not files:
+            asked = f'Set record = ["{table}"] to keep it.'
+            why = asked if self.status == "complete" else f"Its status is '{self.status}'."
+            raise MiraError(f"{self.folder} has no {table}. {why}")
+        for file in files:
+            schema = pq.read_schema(file)
+            filters = [_filter(schema, column, wanted) for column, wanted in where.items()]
+            parts.append(pq.read_table(file, filters=filters or None, partitioning=None))
+        frame: pd.DataFrame = pa.concat_tables(parts, promote_options="default").to_pandas()
+        return frame
+
+    def has(self, table: str) -> bool:
+        """Whether a table is there. Its whole folder may have been left out, to save space."""
+        if table not in self._store.tables or not self.finished:
+            return False
+        if table != "metrics" and not (place := own_folder(self.folder, table)).exists():
+            logging.getLogger("mira").warning("%s is missing. %s", place, self._advice())
+            return False
+        return True
+
+    def batches(self, table: str) -> Iterator[pa.RecordBatch]:
+        """A table's rows, a few at a time."""
+        for file in self._files(table):
+            with pq.ParquetFile(file) as reader:
+                yield from reader.iter_batches(use_threads=False)
+
+    def unit_file(self, table: str, unit: Unit) -> Path:
+        """Return the file of one unit's rows of a table, once it has passed its check."""
+        if self.status != "complete" and not self._store.has_finished(unit):
+            raise MiraError(
+                f"Arm '{unit.arm}', replicate {unit.replicate} of this run did not finish."
+            )
+        try:
+            return self._store.file(unit, table)
+        except DamagedFileError as error:
+            raise DamagedFileError(error.fault, self._advice()) from None
+
+    def note_damage(self) -> None:
+        """Warn of damaged files that no frame needs, since people open them by other means."""
+        faults = [scenario_fault(self.folder, self.manifest)]
+        for name in METRICS, SUMMARY, FIDELITY:
+            try:
+                if entry := self.manifest.get("outputs", {}).get(name):
+                    self._store.checked(own_file(self.folder, name), entry)
+            except DamagedFileError as error:
+                faults.append(error.fault)
+        for fault in filter(None, faults):
+            logging.getLogger("mira").warning("%s %s", fault, self._advice())
+
+    def _advice(self) -> str:
+        if self.manifest["format"] == 1:
+            return "Put back a copy, or delete it and resume the run with MIRA 0.1.0."
+        return mending_advice(self.folder)
+
+    def _finished_units(self) -> list[Unit]:
+        due = due_units(self.manifest)
+        return due if self.status == "complete" else list(filter(self._store.has_finished, due))
+
+    def _files(self, table: str, where: dict[str, Any] | None = None) -> list[Path]:
+        """The checked files of a table, without those of units that `where` rules out."""
+        if table == "metrics" and self.status == "complete":
+            entry = self.manifest.get("outputs", {}).get(METRICS)
+            with suppress(DamagedFileError):  # The units' own files hold the same rows.
+                return [self._store.checked(own_file(self.folder, METRICS), entry)]
+        units = chosen = self._finished_units() if table in self._store.tables else []
+        for key, wanted in (where or {}).items():
+            if key in Unit._fields:
+                values = set(map(str, _listed(wanted)) if key == "arm" else _listed(wanted))
+                chosen = [unit for unit in chosen if getattr(unit, key) in values]
+        # Even an empty selection needs a file, for its columns.
+        return [self.unit_file(table, unit) for unit in chosen or units[:1]]
+
+
+def _listed(wanted: Any) -> list[Any]:
+    return list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+
+
+def _filter(schema: pa.Schema, column: str, wanted: Any) -> tuple[str, str, list[Any]]:
+    if column not in schema.names:
+        raise MiraError(f"Unknown column '{column}'. {suggest(column, schema.names)}")
+    values = _listed(wanted)
+    is_text = schema.field(column).type == pa.string()
+    return column, "in", [str(value) for value in values] if is_text else values

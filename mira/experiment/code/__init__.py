@@ -1,0 +1,1 @@
+"""The code that a run depends on: hashing it, and resetting what third parties' code remembers."""

@@ -1,0 +1,1 @@
+"""Running units: in this process, in local workers or on a Dask cluster."""
