@@ -3,13 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mira.core.arrays import Array, Ints
+from mira.core.arrays import Array, Bools, Ints, Offsets
 from mira.core.catalogue import Catalogue, take_columns
 from mira.core.errors import MiraError
 from mira.core.events import Events
@@ -31,6 +31,8 @@ class Dataset:
     """Columns of text with an entry per user, such as gender. "" is no value."""
     shown: Events | None = None
     """The rows of a log that were shown and passed over."""
+    shown_times: Offsets | None = None
+    """The time of each row of `shown`, in the unit of `ratings.times`."""
 
     @cached_property
     def user_index(self) -> dict[str, int]:
@@ -62,12 +64,22 @@ class Dataset:
             kept.times,
         )
         user_ids = [self.user_ids[user] for user in users]
-        if shown := self.shown:
-            shown = shown._replace(users=user_at[shown.users], items=item_at[shown.items])
-            shown = shown.where((shown.users >= 0) & (shown.items >= 0))
-        attributes = take_columns(self.user_attributes, users)
-        catalogue = self.catalogue.take(items)
-        return Dataset(ratings, user_ids, catalogue, self.reading, attributes, shown)
+        part = replace(
+            self,
+            ratings=ratings,
+            user_ids=user_ids,
+            catalogue=self.catalogue.take(items),
+            user_attributes=take_columns(self.user_attributes, users),
+        )
+        if (shown := self.shown) is None:
+            return part
+        shown = shown._replace(users=user_at[shown.users], items=item_at[shown.items])
+        return replace(part, shown=shown).where_shown((shown.users >= 0) & (shown.items >= 0))
+
+    def where_shown(self, kept: Bools) -> "Dataset":
+        """Return the same data with only the rows of `shown` that `kept` marks."""
+        times = None if self.shown_times is None else self.shown_times[kept]
+        return replace(self, shown=self.shown and self.shown.where(kept), shown_times=times)
 
     def digest(self) -> str:
         """A SHA-256 of the content, the same however the files were saved."""

@@ -2,6 +2,7 @@
 
 from mira.data.known import KNOWN, KnownSet, fetch
 from mira.data.newcomer import Newcomer, read_newcomer
+from mira.data.people import read_people
 from mira.data.read import read_ratings
 from mira.data.reading import Reading
 from mira.data.summary import describe
@@ -14,5 +15,6 @@ __all__ = [
     "describe",
     "fetch",
     "read_newcomer",
+    "read_people",
     "read_ratings",
 ]

@@ -12,6 +12,7 @@ from mira.core.scale import CLICKS, Scale
 from mira.data.column_inference import EXAMPLE, TIME_OF_DAY, place_columns
 from mira.data.column_names import RATING_NAMES
 from mira.data.events import event_meanings
+from mira.data.impressions import Impressions
 from mira.data.rating_checks import LARGEST_RATING, check_ratings
 from mira.data.reading import ROLES, Reading
 from mira.data.scales import declared_scale, infer_scale
@@ -42,6 +43,7 @@ class Entries:
     times: Offsets | None
     scale: Scale
     reading: dict[str, Any]
+    impressions: Impressions | None = None
 
 
 def rating_roles(settings: Reading) -> Roles:
@@ -56,14 +58,16 @@ def read_entries(table: Table, settings: Reading) -> Entries:
     if "rating" not in places and (settings.scale or settings.missing):
         idle = "scale" if settings.scale else "missing"
         raise MiraError(f"{table.name} is read as a click log, on which `{idle}` has no effect.")
-    columns, left_out = _wanted_rows(table.name, select(table, places, roles), settings)
+    rows = select(table, places, roles)
+    if TIME_OF_DAY in rows:
+        rows["timestamp"] = with_time_of_day(rows["timestamp"], rows[TIME_OF_DAY])
+    taken, shown, left_out = _classify_rows(table.name, rows, settings)
+    columns = rows.where(taken)
     user_ids, users = _indexed(columns["user"])
     item_ids, items = _indexed(columns["item"])
     names = {role: table.header[at] if table.header else "" for role, at in places.items()}
     _check_single_ids(columns["item"], names["item"])
-    if TIME_OF_DAY in columns:
-        columns["timestamp"] = with_time_of_day(columns["timestamp"], columns[TIME_OF_DAY])
-    times = read_times(columns["timestamp"]) if "timestamp" in columns else None
+    times, impressions = _times_and_impressions(rows, taken, shown)
     reading = _reading(table, places) | {key: count for key, count in left_out.items() if count}
     if table.header is None and not {"user", "item"} <= set(roles.chosen):
         reading["first_row"] = {role: columns[role].text(0) for role in ("user", "item")}
@@ -81,30 +85,49 @@ def read_entries(table: Table, settings: Reading) -> Entries:
             values, scale = given, infer_scale(given)
             if settings.missing != ():
                 check_ratings(column, given, scale, names["rating"])
-    return Entries(
-        user_ids, item_ids, users, items, values.astype(np.float32), times, scale, reading
-    )
+    values = values.astype(np.float32)
+    return Entries(user_ids, item_ids, users, items, values, times, scale, reading, impressions)
 
 
-def _wanted_rows(
+def _classify_rows(
     name: str, columns: Selection, settings: Reading
-) -> tuple[Selection, dict[str, int]]:
-    """The rows that are taken and rated, and the number of each other kind."""
+) -> tuple[Bools, Bools, dict[str, int]]:
+    """Which rows are taken and rated, which are shown, and the number of each kind not taken."""
     left_out = {"headers_and_totals": columns.skipped}
+    taken, shown = np.ones(len(columns["user"]), bool), np.zeros(len(columns["user"]), bool)
     if "event" in columns and not isinstance(settings.events, str):
         meanings = event_meanings(columns["event"], settings.events)
-        left_out["only_shown"] = int((meanings == "shown").sum())
+        taken, shown = meanings == "taken", meanings == "shown"
+        left_out["only_shown"] = int(shown.sum())
         left_out["ignored_events"] = int((meanings == "ignore").sum())
-        if not (taken := meanings == "taken").any():
+        if not taken.any():
             raise MiraError(f'{name} has no event of a kind that `events` calls "taken".')
-        columns = columns.where(taken)
     if settings.missing:
-        unrated = _is_missing(columns["rating"], settings.missing)
+        unrated = taken & _is_missing(columns["rating"], settings.missing)
         left_out["not_rated"] = int(unrated.sum())
-        if unrated.all():
+        if not (taken := taken & ~unrated).any():
             raise MiraError(f"{name} has no ratings but those that `missing` lists.")
-        columns = columns.where(~unrated)
-    return columns, left_out
+    return taken, shown, left_out
+
+
+def _times_and_impressions(
+    rows: Selection, taken: Bools, shown: Bools
+) -> tuple[Offsets | None, Impressions | None]:
+    """The times of the taken rows, and the shown rows. One reading gives both the same unit."""
+    column = rows.get("timestamp")
+    if not shown.any():
+        return None if column is None else read_times(column.subset(taken)), None
+    times = None
+    if column is not None and (filled := column.is_filled())[taken].any():
+        timed = taken | (shown & filled)
+        if (known := read_times(column.subset(timed))) is not None:
+            # A row without a time counts as the latest, so no temporal split trains on it.
+            times = np.full(len(timed), known.max())
+            times[timed] = known
+    users, items = (rows[role].subset(shown).distinct for role in ("user", "item"))
+    if times is None:
+        return None, Impressions(*users, *items, None)
+    return times[taken], Impressions(*users, *items, times[shown])
 
 
 def _is_missing(column: Column, missing: tuple[float | str, ...]) -> Bools:

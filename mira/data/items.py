@@ -1,6 +1,8 @@
-"""Titles and genres from an item file."""
+"""Titles, genres and other attributes from an item file."""
 
+import logging
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -11,6 +13,7 @@ import numpy as np
 from mira.core.catalogue import Catalogue
 from mira.core.errors import MiraError
 from mira.core.system.text import decode, without_fences
+from mira.data.attributes import first_conflict, read_attributes, with_years
 from mira.data.column_names import ITEM_NAMES
 from mira.data.tables.cells import natural_order, read_ids
 from mira.data.tables.files import File
@@ -27,6 +30,7 @@ _FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false
 _NUMBER = re.compile(r"(\d+|\d{1,3}([,.' ]\d{3})+)([.,]00?)?")
 _PREFIX = re.compile(r"^genres?[_ :.-]+", re.IGNORECASE)
 _NO_GENRE = {"", "(no genres listed)", "unknown", "none", "n/a", "na", "nan", "null", "-", "\\n"}
+_ML_100K_OTHERS = {"release_date": 2, "video_release_date": 3, "imdb_url": 4}
 _ML_100K_FLAGS = (
     "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|"
     "Film-Noir|Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
@@ -34,8 +38,11 @@ _ML_100K_FLAGS = (
 
 
 class Item(NamedTuple):
+    """A row of an item file. `attributes` has those of its other cells that hold anything."""
+
     title: str
     genres: frozenset[str]
+    attributes: Mapping[str, str]
 
 
 def read_items(file: File, encoding: str | None, id_name: str | None) -> dict[str, Item]:
@@ -49,7 +56,7 @@ def read_items(file: File, encoding: str | None, id_name: str | None) -> dict[st
         roles = replace(roles, names={**roles.names, "genres": [*ITEM_NAMES["genres"], "class"]})
     places = roles.place(table.name, table.header, table.width)
     flags = {} if "genres" in places else _flag_columns(table, places)
-    _check_places(table, places, bool(flags))
+    _check_places(table, places)
     columns = select(table, places | {f"flag {name}": at for name, at in flags.items()}, roles)
     ids, codes = read_ids(columns["item"])
     titles, genres = (
@@ -64,15 +71,33 @@ def read_items(file: File, encoding: str | None, id_name: str | None) -> dict[st
         genres = ["\0".join(compress(flags, row)) for row in marks]
         divider = "\0"
     parsed = {cell: _genres(re.split(divider, _unlisted(cell))) for cell in set(genres)}
+    attributes = _item_attributes(table, [*places.values(), *flags.values()], columns["item"])
     items: dict[str, Item] = {}
     remarks = {name for name in ids if " " in name or not re.search(r"\w", name)}
     for row, code in enumerate(codes.tolist()):
-        item = Item(titles[row], parsed[genres[row]])
+        others = {name: cells[row] for name, cells in attributes.items() if cells[row]}
+        item = Item(titles[row], parsed[genres[row]], others)
         if not any(item) and ids[code] in remarks and 2 * len(remarks) < len(ids):
             continue  # Such as "(40 rows)" or "-", among ids that look otherwise.
-        if items.setdefault(ids[code], item) != item:
+        if items.setdefault(ids[code], item)[:2] != item[:2]:
             columns["item"].refuse(row, "is listed again with another title or other genres")
     return items
+
+
+def _item_attributes(table: Table, used: list[int], ids: Column) -> dict[str, list[str]]:
+    """The other columns that have one value for each item, unlike the user in a file of ratings."""
+    attributes = read_attributes(table, used, ids)
+    varying = {
+        name: row for name, cells in attributes.items() if (row := first_conflict(ids, cells))
+    }
+    if varying and len(used) == 1:  # Without titles or genres, this may be no item file at all.
+        ids.refuse(min(varying.values()), "is listed again with other values")
+    if varying:
+        logging.getLogger("mira").info(
+            f"{table.name}: these columns differ between the rows of one item, so they are not "
+            f"attributes: {', '.join(varying):.200}."
+        )
+    return {name: cells for name, cells in attributes.items() if name not in varying}
 
 
 def count_unlisted(name: str, items: dict[str, Item], rated: list[str]) -> int:
@@ -109,12 +134,17 @@ def build_catalogue(rated: list[str], items: dict[str, Item]) -> Catalogue:
     check_limit("The item file", len(names), "genres")
     column = {name: at for at, name in enumerate(names)}
     titles, genres = list(ids), np.zeros((len(ids), len(names)), bool)
+    keys = sorted({key for item in items.values() for key in item.attributes})
+    attributes = {key: [""] * len(ids) for key in keys}
     for row, name in enumerate(ids):
         if item := items.get(name):
             titles[row] = item.title or name
             for genre in item.genres:
                 genres[row, column[genre]] = True
-    return Catalogue(ids, titles, names, genres)
+            for key, value in item.attributes.items():
+                attributes[key][row] = value
+    attributes = with_years(attributes, titles) if items else {}
+    return Catalogue(ids, titles, names, genres, attributes=attributes)
 
 
 def _divider(name: str, cells: list[str]) -> str:
@@ -127,12 +157,12 @@ def _divider(name: str, cells: list[str]) -> str:
     return "[,;]"
 
 
-def _check_places(table: Table, places: dict[str, int], has_flags: bool) -> None:
-    if "item" not in places or len(places) + has_flags < 2:
+def _check_places(table: Table, places: dict[str, int]) -> None:
+    if "item" not in places or table.width < 2:
         found = ", ".join(table.header or ()) or "one column"
         raise MiraError(
-            f"{table.name} needs a column named item, and one named title or genres, to serve as "
-            f"`catalogue`. It has {found:.200}."
+            f"{table.name} needs a column named item, and another such as title or genres, to "
+            f"serve as `catalogue`. It has {found:.200}."
         )
     if table.header is None and "genres" in places:
         cells = table.sample(places["genres"])
@@ -187,5 +217,6 @@ def _read_ml_100k(file: File, encoding: str | None) -> dict[str, Item]:
                 f"{file.name}, line {number}: not a MovieLens 100K item: {line[:60]!r}."
             )
         flagged = [name for name, flag in zip(names, cells[5:], strict=True) if flag == "1"]
-        items[cells[0]] = Item(cells[1].strip(), _genres(flagged))
+        others = {name: cells[at] for name, at in _ML_100K_OTHERS.items() if cells[at]}
+        items[cells[0]] = Item(cells[1].strip(), _genres(flagged), others)
     return items

@@ -46,7 +46,9 @@ class Newcomer:
             old.scale,
             None if old.times is None else np.append(old.times, [old.times.max()] * len(items)),
         )
-        return replace(data, ratings=ratings, user_ids=[*data.user_ids, self.id])
+        user_ids = [*data.user_ids, self.id]
+        attributes = {name: [*cells, ""] for name, cells in data.user_attributes.items()}
+        return replace(data, ratings=ratings, user_ids=user_ids, user_attributes=attributes)
 
 
 def read_newcomer(source: "Source", data: Dataset, encoding: str | None = None) -> Newcomer:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,13 @@ from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
 from mira.data.entries import Entries, rating_roles, read_entries
+from mira.data.impressions import passed_over
 from mira.data.items import Item, build_catalogue, count_unlisted, read_items
 from mira.data.jester import is_jester, read_jester
 from mira.data.known import KNOWN, fetched
 from mira.data.layouts import Layout, find_layout, unzipped
 from mira.data.order import canonical_rows
+from mira.data.people import read_people
 from mira.data.reading import Reading
 from mira.data.summary import summary_line
 from mira.data.tables.cells import positions
@@ -35,7 +38,7 @@ def read_ratings(source: "str | os.PathLike[str] | pd.DataFrame", **reading: Any
 
     Args:
         source: A path, the name of a published set, or a frame.
-        **reading: The settings of `Reading`, such as `columns`, `scale`, `missing` and `events`.
+        **reading: The settings of `Reading`, such as `columns`, `scale`, `events` and `people`.
 
     Returns:
         The ratings, with the users' ids and the catalogue.
@@ -63,7 +66,19 @@ def read_dataset(source: "str | os.PathLike[str] | pd.DataFrame", settings: Read
         about["scale"] = "declared" if settings.scale else "inferred"
     if ratings.times is not None:
         about["times"] = time_span(ratings.times)
-    return Dataset(ratings, entries.user_ids, catalogue, entries.reading | about | about_items)
+    data = Dataset(ratings, entries.user_ids, catalogue, entries.reading | about | about_items)
+    if settings.people:
+        id_name = _column_name(entries, "user")
+        people = read_people(settings.people, data.user_ids, settings.encoding, id_name)
+        data = replace(data, user_attributes=people)
+    if entries.impressions:
+        shown, times = passed_over(entries.impressions, data)
+        data = replace(data, shown=shown, shown_times=times)
+    return data
+
+
+def _column_name(entries: Entries, role: str) -> str | None:
+    return entries.reading["columns"][role] if entries.reading.get("header") else None
 
 
 def _ratings(entries: Entries, catalogue: Catalogue) -> Ratings:
@@ -115,8 +130,7 @@ def _read_items(
     if file is None:
         return {}, {}
     file = unzipped(file)
-    id_name = entries.reading["columns"]["item"] if entries.reading.get("header") else None
     encoding = settings.catalogue_encoding or settings.encoding or layout.item_encoding(file)
-    items = read_items(file, encoding, id_name)
+    items = read_items(file, encoding, _column_name(entries, "item"))
     unlisted = count_unlisted(file.name, items, entries.item_ids)
     return items, {"catalogue": file.name, "unlisted_items": unlisted}

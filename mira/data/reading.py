@@ -21,7 +21,11 @@ class Reading(Settings):
     """How to read a file of ratings. Most files need none of these."""
 
     catalogue: Path | None = None
-    """A file of item ids with titles and genres. By default, the one beside a known layout."""
+    """A file of item ids with titles, genres and other attributes. By default, the one beside a
+    known layout."""
+
+    people: Path | None = None
+    """A table of user ids with attributes, such as gender or country."""
 
     columns: dict[str, int | str] | None = None
     """The column of user, item, rating, timestamp or event, by name or by position counting from 1.
@@ -36,7 +40,7 @@ class Reading(Settings):
 
     events: Literal["taken"] | dict[str, Meaning] | None = None
     """What each kind in the column of events means, as { click = "taken", impression = "shown",
-    skip = "ignore" }. Only taken rows are used. "taken" alone says that every row is."""
+    skip = "ignore" }. Shown rows count as passed over. "taken" alone says that every row is."""
 
     encoding: str | None = None
     """The encoding of text without a byte-order mark, such as "cp1252". By default, UTF-8."""

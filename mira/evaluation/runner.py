@@ -60,8 +60,9 @@ def evaluate(
             require_suitable(contender.first.backend, dataset.ratings.scale)
         members = None if polarized is None else set(map(str, polarized))
         dataset.find_users(sorted(members or ()))
-        # Only the training data has a say in the catalogue.
-        test_sets = [_read(part, {**(reading or {}), "catalogue": None}) for part in tests]
+        # Only the training data has a say in the catalogue and in users' attributes.
+        test_reading = {**(reading or {}), "catalogue": None, "people": None}
+        test_sets = [_read(part, test_reading) for part in tests]
         judges = (Judge(s, settings, members) for s in _splits(dataset, test_sets, settings))
         return _compare(contenders, judges, len(tests) or settings.repeats, progress)
 

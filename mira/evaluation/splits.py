@@ -80,6 +80,8 @@ def draw_split(
             f"A {settings.split} split of {len(ratings):,} ratings with holdout {share:g} leaves "
             f"none for {purpose if kept.any() else 'training'}."
         )
+    if settings.split == "temporal" and ratings.times is not None:
+        data = _shown_before(data, ratings.times[held].min())
     train = _training_part(data, kept)
     return Split(train, _renumbered(replace(data, ratings=ratings.where(held)), train))
 
@@ -88,11 +90,14 @@ def supplied_split(data: Dataset, test: Dataset) -> Split:
     """Test on `test`, and train on the ratings of `data` whose user and item it does not pair."""
     check_ids(data, test)
     ratings, test = data.ratings, _alike(test, data)
-    shared = rated_in(_renumbered(test, data).ratings, ratings.users, ratings.items)
+    tested = _renumbered(test, data).ratings
+    shared = rated_in(tested, ratings.users, ratings.items)
     if shared.all():
         raise MiraError(
             "Every rating of the data is in the test set, so none is left to learn from."
         )
+    if data.shown is not None:
+        data = data.where_shown(~rated_in(tested, data.shown.users, data.shown.items))
     train = _training_part(data, ~shared)
     return Split(train, _renumbered(test, train), int(shared.sum()))
 
@@ -151,6 +156,13 @@ def _by_time(ratings: Ratings, count: int, repeat: int) -> tuple[Bools, Bools]:
     return times < start, (start <= times) & (times < end)
 
 
+def _shown_before(data: Dataset, time: int) -> Dataset:
+    """The data without what was shown at `time` or later, or at an unknown time."""
+    if data.shown_times is None:
+        return replace(data, shown=None)
+    return data.where_shown(data.shown_times < time)
+
+
 def _training_part(data: Dataset, kept: Bools) -> Dataset:
     ratings, catalogue = data.ratings.where(kept), data.catalogue
     # Jester's scale comes with its format, whatever the ratings are.
@@ -158,6 +170,8 @@ def _training_part(data: Dataset, kept: Bools) -> Dataset:
         ratings = replace(ratings, scale=infer_scale(np.asarray(ratings.values, np.float64)))
     titled = np.array([a != b for a, b in zip(catalogue.ids, catalogue.titles, strict=True)])
     listed = titled | catalogue.genres.any(axis=1) | (data.ratings.item_counts == 0)
+    for values in catalogue.attributes.values():
+        listed |= np.array([value != "" for value in values])
     users, items = ratings.by_user.lengths > 0, listed | (ratings.item_counts > 0)
     return replace(data, ratings=ratings).take(np.flatnonzero(users), np.flatnonzero(items))
 

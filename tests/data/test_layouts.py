@@ -86,7 +86,7 @@ def test_one_workbook_can_hold_ratings_and_items(save, workbook):
     [
         ("item,title\nx,One\n", "none of the rated items.*`catalogue`"),
         ("item,title\n1,One\n1,Uno\n", "line 3: the item '1' is listed again"),
-        ("item,price\n1,5\n", "title or genres"),
+        ("price,stock\n1,5\n", "title or genres"),
         ("item,title,genres\n1,One, The,War\n", "line 2: 4 cells"),
     ],
 )

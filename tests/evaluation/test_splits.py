@@ -88,3 +88,29 @@ def test_a_declared_scale_and_listed_items_are_kept(tmp_path):
     assert (split.train.ratings.scale.high, len(split.train.catalogue)) == (10, 40)
     assert counts["unrated_items"] == counts["withheld_ratings"] == counts["test_ratings"]
     assert counts["fallbacks"] == 0
+
+
+def log_with_impressions():
+    """User `u` takes item `(u + t) % 10` at each time `t` below 5, and passes over one more."""
+    rows = [
+        (user, (user + time + shift) % 10, event, time)
+        for user in range(10)
+        for time in range(5)
+        for shift, event in ((0, "play"), (5, "impression"))
+    ]
+    frame = pd.DataFrame(rows, columns=["user", "item", "event", "time"])
+    return read_ratings(frame, events={"play": "taken", "impression": "shown"})
+
+
+@pytest.mark.parametrize(("repeat", "times"), [(0, {0, 1, 2, 3}), (1, {0, 1, 2})])
+def test_nothing_shown_in_the_test_period_is_trained_on(repeat, times):
+    settings = EvaluationSettings.parse({"split": "temporal", "holdout": 0.2})
+    train = draw_split(log_with_impressions(), settings, repeat).train
+    assert set(train.shown_times) == times
+    assert len(train.shown.users) == 10 * len(times)
+
+
+def test_a_test_pair_is_not_trained_on_as_passed_over():
+    test = read_ratings(pd.DataFrame({"user": [0], "item": [5]}))
+    shown = supplied_split(log_with_impressions(), test).train.shown
+    assert shown.items[shown.users == 0].tolist() == [6, 7, 8, 9]

@@ -62,6 +62,11 @@ def _without_empty_rows(columns: Selection) -> Selection:
     return columns.where(kept)
 
 
+def single_values(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the cells with each list as one text, its entries divided by bars."""
+    return _cells(cells, keep_lists=False)
+
+
 def _cells(cells: pa.ChunkedArray, keep_lists: bool) -> pa.ChunkedArray:
     """Plain values, or else lists of them."""
     if pa.types.is_dictionary(cells.type):

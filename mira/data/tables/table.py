@@ -81,6 +81,16 @@ class Column:
         indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
         return replace(self, cells=self.cells.take(indices), lines=np.asarray(self.lines)[rows])
 
+    def subset(self, kept: Bools) -> "Column":
+        """Return the cells of the rows that `kept` marks."""
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def is_filled(self) -> Bools:
+        """Return whether each cell holds anything."""
+        marks = np.zeros(len(self), bool)
+        marks[to_numpy([pc.indices_nonzero(filled(self.cells))])] = True
+        return marks
+
     def lengths(self) -> Array:
         """Of a column of lists."""
         return np.array([n or 0 for n in pc.list_value_length(self.cells).to_pylist()], np.int64)
