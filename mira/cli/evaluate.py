@@ -45,14 +45,14 @@ def evaluate(
     repeats: Annotated[
         int | None, Option(help="Splits to draw, for intervals. [default: 1]")
     ] = None,
-    seed: Annotated[int | None, Option(help="Fixes the splits. [default: 0]")] = None,
+    seed: Annotated[int | None, Option(help="Fixes all random draws. [default: 0]")] = None,
     count: Annotated[int | None, Option("-n", help="Items per list. [default: 10]")] = None,
     grid: Annotated[
         list[str] | None,
         Option(metavar="KEY=[A,B]", help="Values to choose from on a validation split."),
     ] = None,
     tune_on: Annotated[
-        str | None, Option(help="What judges the grid: rmse, mae, ndcg, map, precision or recall.")
+        str | None, Option(help="The grid's metric: rmse, mae, ndcg, map, precision or recall.")
     ] = None,
     sample: Annotated[
         int | None, Option(help="Users per group for diversity and blind spots. [default: 250]")
@@ -151,7 +151,7 @@ def _save(frame: "pd.DataFrame", path: Path) -> None:
 
 
 def _print(result: "Evaluation", split: str) -> None:
-    from mira.report.evaluation import GROUPS, UNKNOWN_USERS
+    from mira.evaluation.charts import GROUPS, UNKNOWN_USERS
 
     out, counts, summary = console(), result.counts, result.summary
     cycle = next(iter(result.recommenders.values()))["cycle"]["name"]

@@ -48,10 +48,19 @@ class Lists(NamedTuple):
 
 
 class Recommender:
-    """A cycle that has learned from a data set, or from whatever `read_ratings` reads.
+    """A cycle trained on a data set.
 
-    `ratings` adds a new person, from whatever `read_newcomer` reads. They are `newcomer`, and the
-    user that the methods answer for unless they are given another.
+    Its methods take `users`, which is one id or several, and `n`, the items per user. By default
+    they are all users, or the new user if there is one, and the length of the slate.
+
+    Args:
+        data: A `Dataset`, or whatever `read_ratings` reads.
+        cycle: A name, or a table with `name` and settings.
+        backend: The same, for the back end.
+        ratings: A new user's ratings, as `read_newcomer` reads them. That user is `newcomer`.
+        settings: A whole [recommender] table, in place of `cycle` and `backend`.
+        threads: Threads to compute on. By default, every core.
+        seed: Fixes the recommender's draws, such as starting factors and tied items.
     """
 
     def __init__(
@@ -63,6 +72,7 @@ class Recommender:
         ratings: "Newcomer | Source | None" = None,
         settings: RecommenderSettings | None = None,
         threads: int | None = None,
+        seed: int = 0,
     ) -> None:
         if settings and (cycle or backend):
             raise MiraError("Give either `settings`, or `cycle` and `backend`.")
@@ -77,7 +87,7 @@ class Recommender:
             )
             self.data = self.newcomer.joined_to(self.data)
         known, ids = self.data.ratings, self.data.user_ids
-        context = Context(self.data.catalogue, len(ids), known.scale, Streams(), user_ids=ids)
+        context = Context(self.data.catalogue, len(ids), known.scale, Streams(seed), user_ids=ids)
         with using_threads(threads):
             self.cycle = Cycle(self.settings, context, known)
             self.cycle.retrain()
@@ -99,7 +109,7 @@ class Recommender:
     def trace(self, users: object = None, n: int | None = None, full: bool = False) -> Trace:
         """Every message behind a recommendation. Long lists are cut short unless `full`."""
         labels = Labels(self.data.user_ids, self.cycle.catalogue, None if full else TRACED_ENTRIES)
-        return self._overhear(Tracer(self._find(users), labels), users, n).collect()
+        return self._listen(Tracer(self._find(users), labels), users, n).collect()
 
     def explain(self, user: object = None, item: object = None, n: int | None = None) -> Content:
         """Why the user is shown each item and, if `item` is given, what became of that one."""
@@ -108,14 +118,15 @@ class Recommender:
         if user is None:
             raise MiraError("An explanation is for one user: give their id.")
         explainer = Explainer(self.data.find_users([user])[0], item, labels)
-        return self._overhear(explainer, [user], n).explanation or {}
+        return self._listen(explainer, [user], n).explanation or {}
 
     def timings(self, users: object = None, n: int | None = None) -> "pd.DataFrame":
         """Seconds per module spent in recommending."""
         self.lists(self.data.user_ids[0], n)  # Loading a kernel is no part of a module's work.
-        return self._overhear(Stopwatch(), users, n).to_frame()
+        return self._listen(Stopwatch(), users, n).to_frame()
 
     def lists(self, users: object = None, n: int | None = None) -> Lists:
+        """Return what `recommend` does, as arrays of indices."""
         count = self.settings.slate if n is None else recommender_settings({"slate": n}).slate
         found = self._find(users)
         with using_threads(self.threads):
@@ -124,7 +135,7 @@ class Recommender:
         shown = scores[rows, places].astype(float).round(6)
         return Lists(found[rows], places + 1, items[rows, places], shown)
 
-    def _overhear(self, listener: Listener, users: object, n: int | None) -> Listener:
+    def _listen(self, listener: Listener, users: object, n: int | None) -> Listener:
         self.cycle.listeners.append(listener)
         try:
             self.lists(users, n)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from mira.core.arrays import Floats
 from mira.core.dataset import Dataset
+from mira.evaluation.charts import GROUPS, evaluation_charts
 from mira.evaluation.settings import EvaluationSettings
 from mira.metrics.statistics import estimate
-from mira.report.evaluation import GROUPS, evaluation_charts
 from mira.report.export import Charts
 
 PREDICTION_COLUMNS = "backend", "user", "item", "rating", "prediction"
@@ -22,6 +22,8 @@ UNMEASURED_COLUMNS = "backend", "repeat", "group", "metric", "reason"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
+    """The result of `mira.evaluate`."""
+
     settings: EvaluationSettings
     recommenders: dict[str, dict[str, Any]]
     """Each back end's [recommender] table, at the point of the grid that the last repeat chose."""
@@ -77,7 +79,7 @@ class Evaluation:
 
     def charts(self) -> Charts:
         """Accuracy and variety by back end, and by group if some users are polarized or unknown."""
-        return evaluation_charts(self)
+        return evaluation_charts(self.metrics, self.counts)
 
     def to_dict(self) -> dict[str, dict[str, Any]]:
         """An object for each back end, as `mira evaluate --json` prints it."""

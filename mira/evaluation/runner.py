@@ -11,15 +11,15 @@ from mira.core.errors import MiraError
 from mira.core.native.kernels import using_threads
 from mira.core.overrides import Overrides, parse_overrides
 from mira.data import read_ratings
-from mira.evaluation.contenders import Backends, Contender, line_up
-from mira.evaluation.judge import Judge
+from mira.evaluation.evaluator import Evaluator
+from mira.evaluation.fitted import FittedModel, warm_up
 from mira.evaluation.recommender import Choice
 from mira.evaluation.results import TUNING_COLUMNS, UNMEASURED_COLUMNS, Evaluation
 from mira.evaluation.settings import EvaluationSettings
+from mira.evaluation.specs import Backends, ModelSpec, model_specs
 from mira.evaluation.splits import Split, draw_split, supplied_split
-from mira.evaluation.trial import Trial, warm_up
 from mira.evaluation.tuning import tune
-from mira.evaluation.unmeasured import unmeasured, warn_of
+from mira.evaluation.unmeasured import unmeasured, warn_unmeasured
 from mira.modules.backends import require_suitable
 
 Source = Dataset | pd.DataFrame | Path | str
@@ -27,7 +27,7 @@ Progress = Callable[[str], None]
 
 
 def quiet(_: str) -> None:
-    """Progress that nobody watches."""
+    """Discard a progress message."""
 
 
 def evaluate(
@@ -46,32 +46,46 @@ def evaluate(
 ) -> Evaluation:
     """Train each back end on some of `data`, and measure it on the rest or on `test`.
 
-    `overrides` and `grid` have the keys of a scenario's [recommender] table, such as
-    `backend.rank`. `polarized` gives the ids of that group in place of the detector, `reading` the
-    keywords of `read_ratings`, and `rules` the fields of `EvaluationSettings`.
+    Args:
+        data: A `Dataset`, or whatever `read_ratings` reads.
+        backends: Names, tables with a name and settings, or a mapping from labels to either.
+        test: Test ratings in place of a split. Several sets are one repeat each.
+        cycle: The cycle that makes the lists.
+        overrides: Keys of a scenario's [recommender] table, such as `backend.rank`.
+        grid: Such keys with lists of values, to choose from on a validation split.
+        polarized: The ids of the polarized users, in place of the detector.
+        reading: Keywords of `read_ratings`.
+        threads: Threads to compute on. By default, every core.
+        progress: Is called with the name of each task as it starts.
+        **rules: The fields of `EvaluationSettings`, such as `split`, `repeats` and `seed`.
+
+    Returns:
+        The metrics of each back end, repeat and group of users.
     """
     settings = EvaluationSettings.parse(rules)
-    contenders = line_up(backends, cycle, parse_overrides(overrides), parse_overrides(grid))
+    specs = model_specs(backends, cycle, parse_overrides(overrides), parse_overrides(grid))
     tests = list(test) if isinstance(test, list | tuple) else [] if test is None else [test]
-    _refuse_idle_rules(settings, bool(tests), bool(grid))
+    _refuse_unused_settings(settings, bool(tests), bool(grid))
     with using_threads(threads):
         dataset = _read(data, reading or {})
-        for contender in contenders:
-            require_suitable(contender.first.backend, dataset.ratings.scale)
+        for spec in specs:
+            require_suitable(spec.first.backend, dataset.ratings.scale)
         members = None if polarized is None else set(map(str, polarized))
         dataset.find_users(sorted(members or ()))
         # Only the training data has a say in the catalogue and in users' attributes.
         test_reading = {**(reading or {}), "catalogue": None, "people": None}
         test_sets = [_read(part, test_reading) for part in tests]
-        judges = (Judge(s, settings, members) for s in _splits(dataset, test_sets, settings))
-        return _compare(contenders, judges, len(tests) or settings.repeats, progress)
+        evaluators = (
+            Evaluator(s, settings, members) for s in _splits(dataset, test_sets, settings)
+        )
+        return _compare(specs, evaluators, len(tests) or settings.repeats, progress)
 
 
 def _read(source: Any, reading: Mapping[str, Any]) -> Dataset:
     return source if isinstance(source, Dataset) else read_ratings(source, **reading)
 
 
-def _refuse_idle_rules(settings: EvaluationSettings, supplied: bool, tuned: bool) -> None:
+def _refuse_unused_settings(settings: EvaluationSettings, supplied: bool, tuned: bool) -> None:
     given = settings.model_fields_set
     if supplied and settings.repeats > 1:
         raise MiraError("A supplied test set is one repeat. For more, give several test sets.")
@@ -91,35 +105,35 @@ def _splits(data: Dataset, tests: list[Dataset], settings: EvaluationSettings) -
 
 
 def _compare(
-    contenders: list[Contender], judges: Iterable[Judge], repeats: int, progress: Progress
+    specs: list[ModelSpec], evaluators: Iterable[Evaluator], repeats: int, progress: Progress
 ) -> Evaluation:
     rows, counts, tuning, answers, recommenders = [], [], [], [], {}
     gaps, pseudo_genres = [], False
-    for repeat, judge in enumerate(judges):
-        split, rules, validation = judge.split, judge.settings, None
+    for repeat, evaluator in enumerate(evaluators):
+        split, rules, validation = evaluator.split, evaluator.settings, None
         counts.append(split.counts())
-        for contender in contenders:
-            label, settings = contender.label, contender.first
+        for spec in specs:
+            label, settings = spec.label, spec.first
             progress(f"{label}, repeat {repeat + 1} of {repeats}" if repeats > 1 else label)
-            if len(contender.candidates) > 1:
-                validation = validation or Judge(
+            if len(spec.candidates) > 1:
+                validation = validation or Evaluator(
                     draw_split(split.train, rules, repeat, "validation"), rules, ()
                 )
-                settings, records = tune(contender, validation)
+                settings, records = tune(spec, validation)
                 tuning += [record | {"backend": label, "repeat": repeat} for record in records]
             if not repeat:
                 warm_up(split.train, settings)
-            trial = Trial(split, settings)
-            measured = list(judge.measure(trial))
+            fitted = FittedModel(split, settings, rules.seed)
+            measured = list(evaluator.measure(fitted))
             rows += [(label, repeat, *row) for row in measured]
-            gaps += [(label, repeat, *gap) for gap in unmeasured(judge, trial, measured)]
-            rows += [(label, repeat, "all", *timing) for timing in trial.seconds.items()]
-            if trial.predictions is not None:
-                answers.append((label, repeat, split.test, trial.predictions))
-            pseudo_genres |= trial.cycle.catalogue.pseudo_genres
+            gaps += [(label, repeat, *gap) for gap in unmeasured(evaluator, fitted, measured)]
+            rows += [(label, repeat, "all", *timing) for timing in fitted.seconds.items()]
+            if fitted.predictions is not None:
+                answers.append((label, repeat, split.test, fitted.predictions))
+            pseudo_genres |= fitted.cycle.catalogue.pseudo_genres
             recommenders[label] = settings.model_dump(mode="json", exclude={"retrain_every"})
     reasons = pd.DataFrame(gaps, columns=list(UNMEASURED_COLUMNS))
-    warn_of(reasons, repeats)
+    warn_unmeasured(reasons, repeats)
     return Evaluation(
         rules,
         recommenders,

@@ -1,4 +1,4 @@
-"""The rules of an evaluation."""
+"""The settings of an evaluation."""
 
 from typing import Literal
 
@@ -8,6 +8,8 @@ from mira.core.settings import Settings
 
 
 class EvaluationSettings(Settings):
+    """How ratings are split, and what is measured."""
+
     split: Literal["random", "per-user", "temporal", "interleaved"] = "random"
     """How test ratings are chosen, and validation ratings from those that remain."""
     holdout: float = Field(0.1, gt=0, lt=1)
@@ -15,8 +17,8 @@ class EvaluationSettings(Settings):
     repeats: int = Field(1, ge=1, le=1000)
     """How many splits to draw. Two or more give intervals."""
     seed: int = Field(0, ge=0)
-    """Fixes the splits and the sample."""
+    """Fixes the splits, the sample and the recommenders' own draws."""
     sample: int = Field(250, ge=0)
     """Users of each group on whom diversity and blind spots are estimated; 0 leaves them out."""
     tune_on: Literal["rmse", "mae", "ndcg", "map", "precision", "recall"] | None = None
-    """What a grid is judged by. By default `rmse`, or `ndcg` where ratings cannot decide."""
+    """A grid's metric. By default `rmse`, or `ndcg` where ratings cannot decide."""

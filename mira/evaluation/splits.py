@@ -43,7 +43,7 @@ class Split:
         return self.test.ratings.items < self.train.ratings.n_items
 
     def counts(self) -> dict[str, int]:
-        """Numbers of ratings."""
+        """Return the numbers of training, test, withheld and unknown ratings."""
         train, test = self.train.ratings, self.test.ratings
         return {
             "train_ratings": len(train),
@@ -66,14 +66,14 @@ def draw_split(
         # Validation always takes the latest of what its repeat left for training.
         kept, held = _by_time(ratings, count, repeat if purpose == "test" else 0)
     else:
-        luck = Streams(settings.seed, repeat)(f"{purpose} split")
+        stream = Streams(settings.seed, repeat)(f"{purpose} split")
         if settings.split == "interleaved":
             # All repeats share one order, which makes them folds.
             held = _interleaved(ratings, share, repeat, Streams(settings.seed)("tied times"))
         elif settings.split == "per-user":
-            held = _per_user(ratings, share, luck.generator().permutation(len(ratings)))
+            held = _per_user(ratings, share, stream.generator().permutation(len(ratings)))
         else:
-            held = luck.generator().permutation(len(ratings)) < count
+            held = stream.generator().permutation(len(ratings)) < count
         kept = ~held
     if not held.any() or not kept.any():
         raise MiraError(
@@ -89,7 +89,7 @@ def draw_split(
 def supplied_split(data: Dataset, test: Dataset) -> Split:
     """Test on `test`, and train on the ratings of `data` whose user and item it does not pair."""
     check_ids(data, test)
-    ratings, test = data.ratings, _alike(test, data)
+    ratings, test = data.ratings, _with_same_feedback(test, data)
     tested = _renumbered(test, data).ratings
     shared = rated_in(tested, ratings.users, ratings.items)
     if shared.all():
@@ -102,7 +102,7 @@ def supplied_split(data: Dataset, test: Dataset) -> Split:
     return Split(train, _renumbered(test, train), int(shared.sum()))
 
 
-def _alike(test: Dataset, data: Dataset) -> Dataset:
+def _with_same_feedback(test: Dataset, data: Dataset) -> Dataset:
     """A test set whose ratings happen to be equal was read as clicks, and gets them back."""
     if test.ratings.scale.is_clicks == data.ratings.scale.is_clicks:
         return test
@@ -115,11 +115,11 @@ def _alike(test: Dataset, data: Dataset) -> Dataset:
     return replace(test, ratings=replace(test.ratings, values=test.ratings.values * rating))
 
 
-def _per_user(ratings: Ratings, share: float, luck: Array) -> Bools:
+def _per_user(ratings: Ratings, share: float, ranks: Array) -> Bools:
     """The same share of each user's ratings: at least one, but never the only or the last one."""
     rows, held = ratings.by_user, np.zeros(len(ratings), bool)
     counts = np.minimum(np.maximum(np.rint(share * rows.lengths), 1), rows.lengths - 1)
-    order = np.argsort(ratings.users.astype(np.int64) * len(ratings) + luck)
+    order = np.argsort(ratings.users.astype(np.int64) * len(ratings) + ranks)
     held[order] = np.arange(len(ratings)) < (rows.starts + counts)[ratings.users]
     return held
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from mira.evaluation.judge import Judge
-from mira.evaluation.trial import Trial
+from mira.evaluation.charts import GROUPS, RANKING
+from mira.evaluation.evaluator import Evaluator
+from mira.evaluation.fitted import FittedModel
 from mira.metrics.genre_precision import READINGS
-from mira.report.evaluation import GROUPS, RANKING
 
 _GENRES = [f"genre_{reading}" for reading in READINGS]
 _BLINDNESS = ["blind_spot", "bl_score"]
@@ -22,38 +22,42 @@ _EXPECTED = _CLICKS, _NO_PREDICTIONS, _NO_CHANCES, _NO_GENRES, _NO_SAMPLE, _NO_H
 
 
 def unmeasured(
-    judge: Judge, trial: Trial, measured: Sequence[tuple[str, str, float]]
+    evaluator: Evaluator, fitted: FittedModel, measured: Sequence[tuple[str, str, float]]
 ) -> Iterator[tuple[str, str, str]]:
     """The group, the metric and the reason, for all that `measured` lacks.
 
     A group without members is left out, unless it is `all`.
     """
     found = {(group, metric) for group, metric, _ in measured}
-    for group, members in judge.groups.items():
+    for group, members in evaluator.groups.items():
         if members.any() or group == "all":
-            for metric, reason in reasons(judge, trial, group).items():
+            for metric, reason in reasons(evaluator, fitted, group).items():
                 if (group, metric) not in found:
                     yield group, metric, reason
 
 
-def reasons(judge: Judge, trial: Trial, group: str) -> dict[str, str]:
+def reasons(evaluator: Evaluator, fitted: FittedModel, group: str) -> dict[str, str]:
     """For every metric, why it would have no value for `group`. The first cause that holds wins."""
-    scale, ranking = judge.train.scale, [f"{name}@{trial.settings.slate}" for name in RANKING]
+    scale, ranking = evaluator.train.scale, [f"{name}@{fitted.settings.slate}" for name in RANKING]
     liked = (
         f"liked, which takes {scale.liked:g} or more on a scale of {scale.low:g} to {scale.high:g}"
     )
     of_lists = [*_GENRES, "novelty", "diversity", "coverage", "gini"]
-    nobody = not judge.groups[group].any()
+    nobody = not evaluator.groups[group].any()
     causes: list[tuple[bool, list[str], str]] = [
-        (not trial.rated, _OF_PREDICTIONS, _CLICKS),
-        (trial.predictor is None, ["rmse", "mae", *_BLINDNESS], _NO_PREDICTIONS),
-        (trial.like_chances is None, ["calibration_error"], _NO_CHANCES),
-        (not judge.split.train.catalogue.genres.any(), _GENRES, _NO_GENRES),
-        (not judge.settings.sample, _SAMPLED, _NO_SAMPLE),
+        (not fitted.rated, _OF_PREDICTIONS, _CLICKS),
+        (fitted.predictor is None, ["rmse", "mae", *_BLINDNESS], _NO_PREDICTIONS),
+        (fitted.like_chances is None, ["calibration_error"], _NO_CHANCES),
+        (not evaluator.split.train.catalogue.genres.any(), _GENRES, _NO_GENRES),
+        (not evaluator.settings.sample, _SAMPLED, _NO_SAMPLE),
         (group == "unknown", [*_GENRES, *_SAMPLED], _NO_HISTORY),
         (nobody, [*_OF_PREDICTIONS, *ranking, *of_lists], "no tested user has training ratings"),
         (True, ranking, f"no test rating is {liked}"),
-        ((trial.lists[judge.groups[group]] < 0).all().item(), of_lists, "no item is left to list"),
+        (
+            (fitted.lists[evaluator.groups[group]] < 0).all().item(),
+            of_lists,
+            "no item is left to list",
+        ),
         (True, _GENRES, f"no training rating of an item with genres is {liked}"),
         (True, ["diversity"], "no list has two items"),
         (True, _BLINDNESS, "the sampled users have rated every item"),
@@ -65,7 +69,7 @@ def reasons(judge: Judge, trial: Trial, group: str) -> dict[str, str]:
     return found
 
 
-def warn_of(gaps: pd.DataFrame, repeats: int) -> None:
+def warn_unmeasured(gaps: pd.DataFrame, repeats: int) -> None:
     """One notice for each unexpected reason. What holds for `all` is not repeated for its parts."""
     gaps = gaps[~gaps["reason"].isin(_EXPECTED)]
     cases = gaps.groupby(["repeat", "reason"])["group"]

@@ -13,8 +13,15 @@ from mira.evaluation.runner import Progress
 from mira.metrics.of_people import Homogenization
 from mira.metrics.overlap import jaccard
 from mira.report.plots import Plot
-from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings, digest, exceeds, with_margin
-from mira.reproduce.staging import steps_of
+from mira.reproduce.findings import (
+    REPRODUCTIONS,
+    Claim,
+    Findings,
+    exceeds,
+    pivot_means,
+    with_margin,
+)
+from mira.reproduce.stepping import steps_of
 from mira.scenario import Scenario, load_scenario
 
 PUBLISHED = {"random": 0.015, "popular": 0.22, "content": 0.15, "mf": 0.085}
@@ -37,6 +44,8 @@ _PLOT = Plot(
 
 
 class ChaneySettings(Settings):
+    """The settings of `mira reproduce chaney`."""
+
     users: int = Field(100, ge=2, le=10_000)
     """People, who each take one item in every step."""
     steps: int = Field(100, ge=10, le=100)
@@ -72,9 +81,9 @@ def chaney(settings: ChaneySettings, progress: Progress) -> Findings:
     frame = pd.DataFrame(rows, columns=["training", "recommender", "repeat", "step", "value"])
     last = frame[frame["step"] == settings.steps]
     return Findings(
-        list(_claims(digest(last, "repeat", ["training", "recommender"]))),
+        list(_claims(pivot_means(last, "repeat", ["training", "recommender"]))),
         {"homogenization": frame},
-        {f"Homogenization at step {settings.steps}": digest(last, "recommender", "training")},
+        {f"Homogenization at step {settings.steps}": pivot_means(last, "recommender", "training")},
         [
             "Homogenization is the Jaccard index of what a user and their nearest peer have taken, "
             "less that of the same pair under an oracle. Peers are nearest by the recommender's "

@@ -13,8 +13,8 @@ from mira.core.arrays import Array
 from mira.core.settings import Settings
 from mira.evaluation.runner import Progress
 from mira.report.plots import Plot
-from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings, digest
-from mira.reproduce.staging import TOLERANCE, debate
+from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings, pivot_means
+from mira.reproduce.stepping import TOLERANCE, simulate_opinions
 
 _ISLANDS = ("first", "second")
 _AT_REST = 1e-6
@@ -34,6 +34,8 @@ _PLOTS = [
 
 
 class DandekarSettings(Settings):
+    """The settings of `mira reproduce dandekar`."""
+
     biases: tuple[Annotated[float, Field(ge=0, le=10)], ...] = Field(
         (0.45, 0.55, 1.0), min_length=1, max_length=100
     )
@@ -77,7 +79,7 @@ def dandekar(settings: DandekarSettings, progress: Progress) -> Findings:
     return Findings(
         claims,
         {"opinions": frame.assign(case=frame["bias"].map("b = {:g}".format))},
-        {"Final opinions": digest(last, "bias", ["start", "island"])},
+        {"Final opinions": pivot_means(last, "bias", ["start", "island"])},
         [
             f"Two equal islands with homophily {settings.homophily:g} start at {settings.start:g} "
             f"and {1 - settings.start:g}; a user's own opinion has no weight. A run ends when no "
@@ -122,7 +124,7 @@ def _simulate(bias: float, nudge: float, settings: DandekarSettings) -> Array:
             "influence": {"name": "biased-assimilation", "bias": bias, "self_weight": 0},
         }
         means: list[Array] = []
-        for opinions in debate(starts, society, settings.steps):
+        for opinions in simulate_opinions(starts, society, settings.steps):
             means.append(opinions.reshape(2, -1).mean(axis=1))
             if len(means) > 1 and np.abs(means[-1] - means[-2]).max() < _AT_REST:
                 break

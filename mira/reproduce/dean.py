@@ -11,7 +11,7 @@ from mira.core.settings import Settings
 from mira.evaluation.runner import Progress
 from mira.report.plots import Plot
 from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings
-from mira.reproduce.staging import TOLERANCE, steps_of
+from mira.reproduce.stepping import TOLERANCE, steps_of
 
 _PLOT = Plot(
     "Tastes under a fixed recommendation",
@@ -25,6 +25,8 @@ _PLOT = Plot(
 
 
 class DeanSettings(Settings):
+    """The settings of `mira reproduce dean`."""
+
     starts: tuple[Annotated[float, Field(ge=-1, le=1)], ...] = Field(
         (0.3, 0.05, -0.3), min_length=1, max_length=100
     )

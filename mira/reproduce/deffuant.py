@@ -13,7 +13,7 @@ from mira.core.streams import Streams
 from mira.evaluation.runner import Progress
 from mira.report.plots import Plot
 from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings
-from mira.reproduce.staging import debate
+from mira.reproduce.stepping import simulate_opinions
 
 _MAJOR, _NEARLY_ALWAYS = 0.05, 19 / 20
 _PLOT = Plot(
@@ -27,6 +27,8 @@ _PLOT = Plot(
 
 
 class DeffuantSettings(Settings):
+    """The settings of `mira reproduce deffuant`."""
+
     confidences: tuple[Annotated[float, Field(ge=0.01, le=1)], ...] = Field(
         (0.35, 0.2, 0.15), min_length=1, max_length=100
     )
@@ -84,11 +86,11 @@ def _settled(groups: list[Array], confidence: float) -> bool:
 
 
 def _simulate(confidence: float, repeat: int, own: DeffuantSettings) -> tuple[list[Array], int]:
-    luck = Streams(own.seed, repeat)("opinions")
+    stream = Streams(own.seed, repeat)("opinions")
     influence = {"name": "bounded-confidence", "confidence": confidence, "rate": 0.5}
     society = {"network": "complete", "influence": influence}
-    starts = luck.generator().random(own.users)
-    for step, opinions in enumerate(debate(starts, society, own.steps, int(luck.key))):
+    starts = stream.generator().random(own.users)
+    for step, opinions in enumerate(simulate_opinions(starts, society, own.steps, int(stream.key))):
         if _settled(groups := clusters(opinions, confidence), confidence):
             return groups, step
     return groups, own.steps

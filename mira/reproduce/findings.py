@@ -22,7 +22,7 @@ from mira.report.plots import Plot, draw
 
 
 class Claim(NamedTuple):
-    """`holds` is None where the evidence cannot decide."""
+    """A published statement beside our result. `holds` is None if the evidence cannot decide."""
 
     claim: str
     published: str
@@ -32,21 +32,24 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
+    """The result of a reproduction: its claims, and the measurements behind them."""
+
     claims: list[Claim]
     frames: dict[str, pd.DataFrame]
     """The measurements by name, with one observation in each row, for charts and further study."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """Small digests by title, to be printed with their index."""
+    """Small summaries by title, to be printed with their index."""
     notes: list[str] = field(default_factory=list)
     """What a reader must know to weigh the claims."""
     plots: Sequence[Plot] = ()
     """Line and bar charts of the frames."""
 
     def charts(self) -> Charts:
+        """Return the charts that `plots` describes, by title."""
         return draw(self.plots, self.frames)
 
     def to_frame(self) -> pd.DataFrame:
-        """`claim, published, ours, holds`"""
+        """Return the claims, in the columns `claim`, `published`, `ours` and `holds`."""
         return pd.DataFrame(self.claims, columns=list(Claim._fields)).astype({"holds": "boolean"})
 
     def __repr__(self) -> str:
@@ -57,10 +60,13 @@ REPRODUCTIONS: Registry[Findings] = Registry("reproduction")
 
 
 class OnRatings(Reading):
+    """The settings of a reproduction that reads ratings."""
+
     data: str | Path
     """A file, folder or zip of ratings, or the name of a data set that was fetched."""
 
     def read(self) -> Dataset:
+        """Return the ratings of `data`, read with these settings."""
         return read_ratings(self.data, **self.model_dump(include=set(Reading.model_fields)))
 
 
@@ -76,6 +82,8 @@ def with_margin(values: Array, form: str = "+.4f") -> str:
     return f"{mean:{form}}" + ("" if np.isnan(high) else f" ±{high - mean:{form.lstrip('+')}}")
 
 
-def digest(frame: pd.DataFrame, rows: str | list[str], columns: str | list[str]) -> pd.DataFrame:
+def pivot_means(
+    frame: pd.DataFrame, rows: str | list[str], columns: str | list[str]
+) -> pd.DataFrame:
     """The mean `value` of a tidy frame, with rows and columns in the order of their appearance."""
     return frame.pivot_table("value", rows, columns, sort=False)

@@ -16,7 +16,7 @@ from mira.evaluation.recommender import Choice, Recommender
 from mira.evaluation.runner import Progress
 from mira.metrics.genre_precision import READINGS, GenrePrecision
 from mira.report.plots import Plot
-from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings, OnRatings, digest
+from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings, OnRatings, pivot_means
 
 CLUSTERS, NEIGHBOURS = (5, 6, 7, 8, 9, 10), (5, 10, 20, 30, 40, 50)
 TABLE_1 = {(7, 10): 0.24, (8, 10): 0.26, (7, 20): 0.19, (8, 20): 0.23, (7, 30): 0.22, (8, 30): 0.23}
@@ -61,6 +61,8 @@ _PLOTS = (
 
 
 class GridSettings(OnRatings):
+    """The settings of `mira reproduce mira`."""
+
     data: str | Path = "ml-1m"
     """Ratings of items that have genres."""
     users: int = Field(500, ge=2)
@@ -136,7 +138,7 @@ def _held_out(data: Dataset, seed: int) -> Iterator[dict[str, Any]]:
 
 
 def _comparison_claims(comparison: pd.DataFrame) -> Iterator[Claim]:
-    means = digest(comparison, "reading", "recommender")
+    means = pivot_means(comparison, "reading", "recommender")
     literal = comparison[comparison["reading"] == "any"].groupby("recommender")["value"]
     for name, published in PUBLISHED.items():
         ours = ", ".join(f"{reading} {mean:.0%}" for reading, mean in means[name].items())
@@ -154,7 +156,7 @@ def _comparison_claims(comparison: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _grid_claims(grid: pd.DataFrame) -> Iterator[Claim]:
-    literal = digest(grid[grid["reading"] == "any"], "neighbours", "clusters")
+    literal = pivot_means(grid[grid["reading"] == "any"], "neighbours", "clusters")
     best = literal.idxmax(axis=1)
     yield Claim(
         "K = 8 is best, whatever the number of neighbours",
@@ -174,14 +176,16 @@ def _grid_claims(grid: pd.DataFrame) -> Iterator[Claim]:
 def _tables(
     grid: pd.DataFrame, comparison: pd.DataFrame, held_out: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
-    precisions = digest(comparison, "recommender", "reading")
+    precisions = pivot_means(comparison, "recommender", "reading")
     precisions["published"] = pd.Series(PUBLISHED)
     precisions["held-out ndcg@10"] = held_out.set_index("recommender")["value"]
     first = grid.dropna(subset="published")
     return {
         "Precision with K = 8 and 10 neighbours": precisions,
-        "The paper's table 1": digest(first, ["clusters", "neighbours", "published"], "reading"),
-        "Precision by K": digest(
+        "The paper's table 1": pivot_means(
+            first, ["clusters", "neighbours", "published"], "reading"
+        ),
+        "Precision by K": pivot_means(
             grid.assign(clusters="K = " + grid["clusters"].astype(str)),
             ["reading", "neighbours"],
             "clusters",

@@ -20,11 +20,11 @@ from mira.reproduce.findings import (
     Claim,
     Findings,
     OnRatings,
-    digest,
     exceeds,
+    pivot_means,
     with_margin,
 )
-from mira.reproduce.staging import steps_of
+from mira.reproduce.stepping import steps_of
 from mira.scenario import Scenario, load_scenario
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ _PLOT = Plot(
 
 
 class MansourySettings(OnRatings):
+    """The settings of `mira reproduce mansoury`."""
+
     data: str | Path = "ml-1m"
     """Ratings, best with genres."""
     users: int | None = Field(None, ge=2)
@@ -69,9 +71,9 @@ class MansourySettings(OnRatings):
     steps: int = Field(20, ge=2, le=1000)
     """Rounds of training, recommending and rating."""
     repeats: int = Field(3, ge=1, le=1000)
-    """Runs of each recommender, with new luck."""
+    """Runs of each recommender, each with its own random draws."""
     seed: int = Field(0, ge=0)
-    """Fixes the sample and the luck."""
+    """Fixes the sample and the random draws."""
 
 
 @REPRODUCTIONS.register("mansoury", MansourySettings)
@@ -90,9 +92,11 @@ def mansoury(settings: MansourySettings, progress: Progress) -> Findings:
     frame = pd.DataFrame(rows, columns=["recommender", "repeat", "step", "metric", "value"])
     ends = frame[frame["step"].isin([1, settings.steps])]
     return Findings(
-        list(_claims(digest(ends, "repeat", ["step", "metric", "recommender"]), settings.steps)),
+        list(
+            _claims(pivot_means(ends, "repeat", ["step", "metric", "recommender"]), settings.steps)
+        ),
         {"rounds": frame},
-        {"In the first and the last round": digest(ends, ["metric", "step"], "recommender")},
+        {"In the first and the last round": pivot_means(ends, ["metric", "step"], "recommender")},
         [
             "In each round the recommender is retrained, and everyone takes and rates one of ten "
             f"items. Only directions are checked. Repeats: {settings.repeats}.",

@@ -18,13 +18,25 @@ def run_reproduction(
     progress: Progress = quiet,
     **settings: Any,
 ) -> Findings:
-    """Measure a published result again. `data` replaces the data set that it reads by default."""
+    """Measure a published result again.
+
+    Args:
+        name: A name that `mira reproduce` lists.
+        data: Ratings in place of the data set that it reads by default.
+        threads: Threads to compute on. By default, every core.
+        progress: Is called with the name of each task as it starts.
+        **settings: The reproduction's own settings.
+
+    Returns:
+        The published claims beside our results.
+    """
     given = settings if data is None else {"data": data} | settings
     with using_threads(threads):
         return choose(name, given).build(progress)
 
 
 def choose(name: str, settings: dict[str, Any]) -> Component[Findings]:
+    """Return the reproduction of this name, with its `settings` checked."""
     if name not in REPRODUCTIONS.entries:
         raise MiraError(f"Unknown reproduction '{name}'. {suggest(name, REPRODUCTIONS.entries)}")
     entry = REPRODUCTIONS.entries[name]

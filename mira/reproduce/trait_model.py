@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from mira.evaluation.fitted import FittedModel
 from mira.evaluation.recommender import recommender_settings
 from mira.evaluation.runner import Progress
 from mira.evaluation.settings import EvaluationSettings
 from mira.evaluation.splits import draw_split
-from mira.evaluation.trial import Trial
 from mira.metrics import accuracy
 from mira.modules.backends.protocol import KnowsChances
 from mira.report.plots import Plot
@@ -21,8 +21,8 @@ from mira.reproduce.findings import (
     Claim,
     Findings,
     OnRatings,
-    digest,
     exceeds,
+    pivot_means,
     with_margin,
 )
 
@@ -54,6 +54,8 @@ _PLOT = Plot(
 
 
 class BookSettings(OnRatings):
+    """The settings of `mira reproduce traits`."""
+
     data: str | Path = "ml-latest-small"
     """Ratings whose top is five stars. The book has the October 2016 edition of this set."""
     traits: tuple[Annotated[int, Field(ge=0, le=128)], ...] = Field(
@@ -86,13 +88,15 @@ def trait_model(settings: BookSettings, progress: Progress) -> Findings:
                 backend |= MODELS[model] | settings.model_dump(
                     include={"sweeps"}, exclude_none=True
                 )
-                trial = Trial(split, recommender_settings({"cycle": "direct", "backend": backend}))
-                rows += [(model, traits, repeat, *row) for row in _measure(trial, model, star)]
+                fitted = FittedModel(
+                    split, recommender_settings({"cycle": "direct", "backend": backend})
+                )
+                rows += [(model, traits, repeat, *row) for row in _measure(fitted, model, star)]
     metrics = pd.DataFrame(rows, columns=["model", "traits", "repeat", "metric", "value"])
     return Findings(
         list(_claims(metrics, counts)),
         {"metrics": metrics},
-        {"By number of traits": digest(metrics, ["model", "metric"], "traits")},
+        {"By number of traits": pivot_means(metrics, ["model", "metric"], "traits")},
         [
             f"{len(data.ratings):,} ratings; a random 70% of each user's train; "
             f"repeats: {settings.repeats}. A like is 3 stars or more.",
@@ -106,10 +110,10 @@ def trait_model(settings: BookSettings, progress: Progress) -> Findings:
     )
 
 
-def _measure(trial: Trial, model: Model, star: float) -> Iterator[tuple[str, float]]:
-    train, test = trial.split.train.ratings, trial.split.test.ratings
-    chances, expected, likes = trial.like_chances, trial.predictions, test.values >= trial.liked
-    assert isinstance(trial.backend, KnowsChances)
+def _measure(fitted: FittedModel, model: Model, star: float) -> Iterator[tuple[str, float]]:
+    train, test = fitted.split.train.ratings, fitted.split.test.ratings
+    chances, expected, likes = fitted.like_chances, fitted.predictions, test.values >= fitted.liked
+    assert isinstance(fitted.backend, KnowsChances)
     assert chances is not None
     assert expected is not None
     if model == "like":
@@ -118,17 +122,18 @@ def _measure(trial: Trial, model: Model, star: float) -> Iterator[tuple[str, flo
     else:
         yield (
             "mae",
-            accuracy.mae(trial.ask(trial.backend.likeliest, train.values) - test.values) / star,
+            accuracy.mae(fitted.predict_test(fitted.backend.likeliest, train.values) - test.values)
+            / star,
         )
     order = chances if model == "like" else expected
-    stream = trial.cycle.context.streams("tied test items")
+    stream = fitted.cycle.context.streams("tied test items")
     yield "ndcg@5", accuracy.known_mean(accuracy.graded_ndcg(test, order, _RANKED, stream))
     yield "calibration_error", accuracy.calibration_error(chances, likes)
 
 
 def _claims(metrics: pd.DataFrame, counts: list[int]) -> Iterator[Claim]:
     """Each claim that the models and numbers of traits which were run can test."""
-    values, most = digest(metrics, "repeat", ["model", "traits", "metric"]), counts[-1]
+    values, most = pivot_means(metrics, "repeat", ["model", "traits", "metric"]), counts[-1]
     comparisons = {
         "Biases alone capture popularity and generosity: correct likes, against always 'like'": (
             ("like", 0, "correct"),

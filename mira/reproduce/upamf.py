@@ -12,18 +12,18 @@ from pydantic import Field
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.streams import Streams
-from mira.evaluation.contenders import line_up
-from mira.evaluation.judge import Judge
+from mira.evaluation.charts import metric_words
+from mira.evaluation.evaluator import Evaluator
+from mira.evaluation.fitted import FittedModel
 from mira.evaluation.runner import Progress
 from mira.evaluation.settings import EvaluationSettings
+from mira.evaluation.specs import model_specs
 from mira.evaluation.splits import draw_split
-from mira.evaluation.trial import Trial
 from mira.learn.depolarize import depolarize
 from mira.learn.detector import detector_for
 from mira.learn.raters import rule_labels
 from mira.metrics.blindness import survey_blind_spots
 from mira.modules.backends import Predicts
-from mira.report.evaluation import metric_words
 from mira.report.plots import Plot
 from mira.reproduce import upamf_claims
 from mira.reproduce.detection import check_detector
@@ -42,6 +42,8 @@ _OURS = {"biased-mf, our defaults": "biased-mf", "style-mf, our defaults": "styl
 
 
 class UpaMFSettings(OnRatings):
+    """The settings of `mira reproduce upamf`."""
+
     data: str | Path = "jester"
     """Ratings with enough polarized users."""
     users: int = Field(517, ge=15)
@@ -153,8 +155,8 @@ def _compare(
         "backend.epochs": settings.epochs,
         "backend.strength": settings.strength,
     }
-    contenders = line_up(upamf_claims.ALGORITHMS, "direct", shared, {})
-    contenders += line_up(_OURS, "direct", {}, {})
+    specs = model_specs(upamf_claims.ALGORITHMS, "direct", shared, {})
+    specs += model_specs(_OURS, "direct", {}, {})
     rows: list[tuple[Any, ...]] = []
     blind = []
     for repeat in range(settings.repeats):
@@ -163,22 +165,24 @@ def _compare(
         moved_test = replace(
             split.test.ratings, values=draw_split(moved, rules, repeat).test.ratings.values
         )
-        judge = Judge(split, rules, polarized)
-        lenient = Judge(
+        evaluator = Evaluator(split, rules, polarized)
+        on_moved = Evaluator(
             replace(split, test=replace(split.test, ratings=moved_test)), rules, polarized
         )
-        for contender in contenders:
-            trial, label = Trial(split, contender.first), contender.label
-            rows += [(label, repeat, "real", *row) for row in judge.measure(trial)]
+        for spec in specs:
+            fitted, label = FittedModel(split, spec.first), spec.label
+            rows += [(label, repeat, "real", *row) for row in evaluator.measure(fitted)]
             rows += [
                 (label, repeat, "transformed", group, metric, measure(group))
-                for metric, measure in (lenient.errors(trial) | lenient.ranking(trial)).items()
-                for group, members in lenient.groups.items()
+                for metric, measure in (on_moved.errors(fitted) | on_moved.ranking(fitted)).items()
+                for group, members in on_moved.groups.items()
                 if members.any()
             ]
-            assert isinstance(trial.backend, Predicts)
-            everyone = {"all": judge.samples["all"]}
-            by_item = survey_blind_spots(trial.backend.predict, judge.train, everyone)[1]["all"]
+            assert isinstance(fitted.backend, Predicts)
+            everyone = {"all": evaluator.samples["all"]}
+            by_item = survey_blind_spots(fitted.backend.predict, evaluator.train, everyone)[1][
+                "all"
+            ]
             items = {"item": split.train.catalogue.ids, "value": by_item}
             blind.append(pd.DataFrame({"backend": label, "repeat": repeat, **items}))
     columns = ["backend", "repeat", "against", "group", "metric", "value"]

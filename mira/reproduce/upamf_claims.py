@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from mira.reproduce.findings import Claim, digest, exceeds, with_margin
+from mira.reproduce.findings import Claim, exceeds, pivot_means, with_margin
 
 ALGORITHMS = "mf", "biased-mf", "upamf", "biased-upamf", "wupamf"
 _AGAINST_BASELINES = ["upamf", "mf", "biased-mf"]
@@ -31,6 +31,7 @@ _GOOD_AUC = 0.95
 
 
 def claims(frames: dict[str, pd.DataFrame]) -> Iterator[Claim]:
+    """Yield the paper's claims, tested on the reproduction's `frames`."""
     metrics = frames["metrics"]
     for against in ("real", "own"):
         errors = _by_repeat(metrics, "mae", "all", against)[_AGAINST_BASELINES]
@@ -43,14 +44,14 @@ def claims(frames: dict[str, pd.DataFrame]) -> Iterator[Claim]:
     novelty = _by_repeat(metrics, "novelty", "all", "real")[_AGAINST_BASELINES]
     yield _lead("More novelty than mf and biased-mf", novelty, "upamf", _HIGHEST)
 
-    phi = digest(frames["phi"], "group", "stage").loc["polarized"]
+    phi = pivot_means(frames["phi"], "group", "stage").loc["polarized"]
     yield Claim(
         "The transformation lowers polarized users' scores",
         "less extreme",
         f"mean phi {phi['before']:.2f} before, {phi['after']:.2f} after",
         bool(phi["after"] < phi["before"]),
     )
-    forest = digest(frames["detector"], "check", "metric").loc["trained on the sample"]
+    forest = pivot_means(frames["detector"], "check", "metric").loc["trained on the sample"]
     yield Claim(
         f"A random forest finds polarized users (ours: AUC {_GOOD_AUC} on the rule's labels)",
         "it captures the trend",
@@ -60,15 +61,16 @@ def claims(frames: dict[str, pd.DataFrame]) -> Iterator[Claim]:
 
 
 def tables(frames: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Return summaries of the reproduction's `frames`, by title."""
     metrics = frames["metrics"]
     mae = metrics[metrics["metric"] == "mae"]
     shown = ["ndcg@10", "map@10", "novelty", "diversity", "blind_spot", "bl_score"]
     lists = metrics[metrics["metric"].isin(shown) & (metrics["against"] == "real")]
     return {
-        "MAE": digest(mae, "backend", ["against", "group"]),
-        "Lists, against the real ratings": digest(lists, ["group", "backend"], "metric"),
-        "Mean polarization score": digest(frames["phi"], "group", "stage"),
-        "The detector": digest(frames["detector"], "check", "metric"),
+        "MAE": pivot_means(mae, "backend", ["against", "group"]),
+        "Lists, against the real ratings": pivot_means(lists, ["group", "backend"], "metric"),
+        "Mean polarization score": pivot_means(frames["phi"], "group", "stage"),
+        "The detector": pivot_means(frames["detector"], "check", "metric"),
     }
 
 
@@ -78,7 +80,7 @@ def _by_repeat(metrics: pd.DataFrame, metric: str, group: str, against: str) -> 
     if against == "own":
         scoring = metrics["backend"].str.contains("upamf").map({True: "transformed", False: "real"})
     chosen = (metrics["metric"] == metric) & (metrics["group"] == group)
-    values = digest(metrics[chosen & (metrics["against"] == scoring)], "repeat", "backend")
+    values = pivot_means(metrics[chosen & (metrics["against"] == scoring)], "repeat", "backend")
     return values.reindex(columns=list(ALGORITHMS))
 
 

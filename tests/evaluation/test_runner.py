@@ -272,3 +272,11 @@ def test_a_back_ends_own_settings_come_before_shared_ones():
 def test_a_mistake_is_named(arguments, message):
     with pytest.raises(MiraError, match=message):
         mira.evaluate(FRAME, **arguments)
+
+
+def test_the_seed_reaches_the_recommender():
+    def novelty(seed):
+        found = mira.evaluate(TRAIN, "random", test=TEST, seed=seed, sample=0)
+        return found.to_dict()["random"]["novelty"]
+
+    assert novelty(1) == novelty(1) != novelty(2)

@@ -5,7 +5,7 @@ import pytest
 import mira
 from mira.core.arrays import Rows
 from mira.reproduce import chaney, dandekar, dean, deffuant, mansoury
-from mira.reproduce.findings import digest
+from mira.reproduce.findings import pivot_means
 from tests.evaluation.samples import invented_ratings, save_with_genres
 
 
@@ -76,7 +76,7 @@ def test_chaneys_users_see_every_unseen_item_and_take_one_in_each_step():
 
 def test_chaneys_recommenders_part_only_after_the_start_up():
     findings = mira.run_reproduction("chaney", users=30, steps=20, repeats=1)
-    values = digest(findings.frames["homogenization"], ["training", "step"], "recommender")
+    values = pivot_means(findings.frames["homogenization"], ["training", "step"], "recommender")
     assert not values.loc["single"].loc[:10].to_numpy().any()
     assert values.loc["repeated", 20]["popular"] > values.loc["repeated", 20]["random"] + 0.1
     assert len(findings.charts()) == 1
@@ -102,7 +102,7 @@ def test_mansourys_first_round_matches_a_count_by_hand(tmp_path):
     unseen = np.ones((data.ratings.n_users, data.ratings.n_items))
     unseen[data.ratings.users, data.ratings.items] = 0
     best = np.sort(unseen * data.ratings.item_counts)[:, -10:]
-    values = digest(findings.frames["rounds"], ["metric", "step"], "recommender")
+    values = pivot_means(findings.frames["rounds"], ["metric", "step"], "recommender")
     assert values.loc["popularity", 1]["popular"] == pytest.approx(best.mean() / len(unseen))
     assert (values.loc["genre shift", 3] > values.loc["genre shift", 1]).all()
     assert len(findings.claims) == 12

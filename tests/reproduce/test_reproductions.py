@@ -5,7 +5,7 @@ import pytest
 import mira
 from mira import MiraError
 from mira.reproduce import genre_grid, upamf_claims
-from mira.reproduce.findings import digest, exceeds
+from mira.reproduce.findings import exceeds, pivot_means
 from tests.evaluation.samples import invented_ratings, save_with_genres
 
 
@@ -38,8 +38,8 @@ def test_a_winner_must_lead_every_rival(rivals, holds):
 
 def test_the_grid_covers_the_papers_and_meets_the_comparison(films):
     findings = mira.run_reproduction("mira", films, users=20)
-    grid = digest(findings.frames["grid"], ["clusters", "neighbours"], "reading")
-    comparison = digest(findings.frames["comparison"], "recommender", "reading")
+    grid = pivot_means(findings.frames["grid"], ["clusters", "neighbours"], "reading")
+    comparison = pivot_means(findings.frames["comparison"], "recommender", "reading")
     assert grid.shape == (36, 3)
     assert grid.loc[8, 10].to_dict() == pytest.approx(comparison.loc["MIRA"].to_dict())
     assert findings.frames["comparison"]["user"].nunique() == 20
@@ -58,7 +58,9 @@ def test_the_two_scorings_differ_by_the_transformation_alone(films, strength):
     findings = mira.run_reproduction("upamf", films, **settings)
     metrics = findings.frames["metrics"]
     assert set(metrics.query("metric == 'users' and group == 'polarized'")["value"]) <= {13, 14, 15}
-    mae = digest(metrics.query("metric == 'mae' and group == 'polarized'"), "backend", "against")
+    mae = pivot_means(
+        metrics.query("metric == 'mae' and group == 'polarized'"), "backend", "against"
+    )
     assert list(mae.index[:5]) == list(upamf_claims.ALGORITHMS)
     assert (mae["real"] == mae["transformed"]).all() == (strength == 0)
     assert (mae.loc["mf", "real"] == mae.loc["upamf", "real"]) == (strength == 0)
@@ -73,7 +75,7 @@ def test_the_books_protocol_is_the_same_on_doubled_stars(tmp_path):
         findings = mira.run_reproduction("traits", path, traits=[0, 2], repeats=2, sweeps=10)
         frames.append(findings.frames["metrics"])
     pd.testing.assert_frame_equal(*frames, rtol=1e-3)
-    ndcg = digest(frames[0].query("metric == 'ndcg@5'"), "model", "traits")
+    ndcg = pivot_means(frames[0].query("metric == 'ndcg@5'"), "model", "traits")
     assert ndcg.loc["stars", 2] > ndcg.loc["stars", 0]
 
 
@@ -100,7 +102,7 @@ def test_genre_precision_refuses_data_without_genres(tmp_path):
 @pytest.mark.real_data
 def test_the_published_precision_is_far_below_that_of_random_lists(real_data):
     findings = mira.run_reproduction("mira", real_data / "ml-1m", users=100)
-    literal = digest(findings.frames["comparison"], "recommender", "reading")["any"]
+    literal = pivot_means(findings.frames["comparison"], "recommender", "reading")["any"]
     assert literal["MIRA"] > literal["random"] > 0.7
     assert verdicts(findings)["Precision of the MIRA recommender"] is False
 
@@ -113,7 +115,7 @@ def jester(real_data):
 @pytest.mark.real_data
 def test_style_mf_beats_biased_mf_against_the_real_jester_ratings(jester):
     errors = jester.frames["metrics"].query("metric == 'mae' and against == 'real'")
-    mae = digest(errors, "backend", "group")
+    mae = pivot_means(errors, "backend", "group")
     best_biased = mae.loc[["biased-mf", "biased-mf, our defaults"]].min()
     gains = 1 - mae.loc["style-mf, our defaults"] / best_biased
     assert gains["all"] >= 0.06
@@ -128,7 +130,7 @@ def test_upamf_leads_only_against_its_own_ratings(jester):
 
 @pytest.mark.real_data
 def test_the_detector_finds_rule_labelled_users_and_independent_raters(jester):
-    checks = digest(jester.frames["detector"], "check", "metric")
+    checks = pivot_means(jester.frames["detector"], "check", "metric")
     rule = checks.loc["rule-labelled users"]
     assert (checks["auc"] >= 0.95).all()
     assert 0.5 <= rule["flagged"] / rule["labelled"] <= 2
@@ -139,6 +141,6 @@ def test_the_detector_finds_rule_labelled_users_and_independent_raters(jester):
 def test_sixteen_traits_with_features_rank_the_books_data(real_data):
     settings = {"traits": [16], "models": ["features", "default"]}
     findings = mira.run_reproduction("traits", real_data / "mbml-ch5", **settings)
-    means = digest(findings.frames["metrics"], "model", "metric")
+    means = pivot_means(findings.frames["metrics"], "model", "metric")
     assert (means["ndcg@5"] >= 0.88).all()
     assert (means["calibration_error"] <= 0.03).all()

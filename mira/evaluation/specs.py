@@ -22,21 +22,25 @@ _NAME = "backend", "name"
 
 
 @dataclass(frozen=True)
-class Contender:
-    """`candidates` pairs each point of the grid with its settings. Without a grid there is one."""
+class ModelSpec:
+    """A recommender to evaluate. `candidates` pairs each point of its grid with its settings."""
 
     label: str
     candidates: list[tuple[dict[str, Any], RecommenderSettings]]
 
     @property
     def first(self) -> RecommenderSettings:
+        """The settings at the first point, which without a grid is the only one."""
         return self.candidates[0][1]
 
 
-def line_up(
+def model_specs(
     backends: Backends | None, cycle: Choice, shared: Mapping[str, Any], grid: Mapping[str, Any]
-) -> list[Contender]:
-    """A key of `shared` or `grid` goes to the back ends that have it, and one of them must."""
+) -> list[ModelSpec]:
+    """Return a spec for each back end.
+
+    Each dotted key of `shared` and `grid` applies to the back ends that have it. One of them must.
+    """
     common = _SCHEMA.leaves({"cycle": cycle}) | _SCHEMA.leaves(shared)
     axes = _axes(grid)
     if _NAME in common and backends:
@@ -46,16 +50,16 @@ def line_up(
     own = {label: _SCHEMA.leaves({"backend": choice}) for label, choice in chosen.items()}
     if fixed := next((key for key in axes if key in common), None):
         raise MiraError(f"{dotted(fixed)} is both set and in the grid. Leave out one of them.")
-    unwanted = {
+    unknown = {
         key
         for key in (*common, *axes)
         if not any(_SCHEMA.accepts(key, common | leaves) for leaves in own.values())
     }
 
-    def contender(label: str, leaves: Leaves) -> Contender:
+    def spec_of(label: str, leaves: Leaves) -> ModelSpec:
         def applies(key: Key) -> bool:
             # A key that nobody has is let through, for the settings to refuse with a suggestion.
-            return key not in leaves and (key in unwanted or _SCHEMA.accepts(key, common | leaves))
+            return key not in leaves and (key in unknown or _SCHEMA.accepts(key, common | leaves))
 
         base = {key: value for key, value in common.items() if applies(key)} | leaves
         keys = list(filter(applies, axes))
@@ -67,9 +71,9 @@ def line_up(
             )
             for point in points
         ]
-        return Contender(label, candidates)
+        return ModelSpec(label, candidates)
 
-    return [contender(label, leaves) for label, leaves in own.items()]
+    return [spec_of(label, leaves) for label, leaves in own.items()]
 
 
 def _axes(grid: Mapping[str, Any]) -> dict[Key, list[Any]]:
@@ -98,10 +102,10 @@ def _labelled(backends: Any) -> dict[str, Choice]:
         table = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
         if (name := table.pop("name", None)) is None:
             raise MiraError(f"A back end needs a name, from: {', '.join(BACKENDS.entries)}.")
-        labelled[f"{name}({spell(table)})" if table else str(name)] = choice
+        labelled[f"{name}({format_settings(table)})" if table else str(name)] = choice
     return labelled
 
 
-def spell(settings: Mapping[str, Any]) -> str:
-    """Settings as --set takes them."""
+def format_settings(settings: Mapping[str, Any]) -> str:
+    """Return settings as --set takes them."""
     return ", ".join(f"{key}={json.dumps(value, default=str)}" for key, value in settings.items())

@@ -1,12 +1,9 @@
 """The charts of an offline evaluation."""
 
-from typing import TYPE_CHECKING
+import pandas as pd
 
 from mira.report.export import Charts
 from mira.report.plots import Plot, draw
-
-if TYPE_CHECKING:
-    from mira.evaluation import Evaluation
 
 ACCURACY = {
     "rmse": "RMSE (lower is better)",
@@ -32,14 +29,15 @@ _PARTS = ["polarized", "others"]
 
 
 def metric_words(metrics: list[str]) -> dict[str, str]:
-    """Those of some offline metrics that are drawn, in words."""
+    """Return a label for each of `metrics` that the charts show."""
     known = ACCURACY | RANKING | VARIETY
     parts = {metric: metric.partition("@") for metric in metrics}
     return {m: known[name] + at + k for m, (name, at, k) in parts.items() if name in known}
 
 
-def evaluation_charts(result: "Evaluation") -> Charts:
-    metrics, repeats = result.metrics, len(result.counts)
+def evaluation_charts(metrics: pd.DataFrame, counts: pd.DataFrame) -> Charts:
+    """Return bar charts of an `Evaluation`'s frames of those names."""
+    repeats = len(counts)
     words = metric_words(list(metrics["metric"].unique()))
     caption = f"Means of {repeats} repeats, with 95% intervals." if repeats > 1 else "One split."
 
@@ -58,7 +56,7 @@ def evaluation_charts(result: "Evaluation") -> Charts:
         )
 
     accuracy = [metric for metric in words if metric not in VARIETY]
-    whom = "Users with training ratings." if result.counts["unknown_users"].any() else ""
+    whom = "Users with training ratings." if counts["unknown_users"].any() else ""
     plots = [
         plot("Accuracy", "metric", whom, group="all", metric=accuracy),
         plot("Variety", "metric", whom, group="all", metric=list(VARIETY)),

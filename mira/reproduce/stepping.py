@@ -13,15 +13,17 @@ TOLERANCE = 1e-4
 
 
 def steps_of(simulation: "Simulation") -> Iterator[int]:
-    """Pause at the start, which is step 0, and after every step."""
+    """Run `simulation`, and yield 0 at the start and each step's number after it."""
     yield simulation.now
     while simulation.running:
         simulation.step()
         yield simulation.now
 
 
-def debate(starts: Array, society: dict[str, Any], steps: int, seed: int = 0) -> Iterator[Array]:
-    """Opinions on one topic at each step, among people whom nothing but their friends can sway."""
+def simulate_opinions(
+    starts: Array, society: dict[str, Any], steps: int, seed: int = 0
+) -> Iterator[Array]:
+    """Yield (users,) opinions at each step, of people who are influenced by friends alone."""
     from mira.simulation.model import Simulation
 
     simulation = Simulation(

@@ -1,4 +1,4 @@
-"""Measuring trials against a split's test ratings, for each group of users."""
+"""Measuring fitted models against a split's test ratings, for each group of users."""
 
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
@@ -7,9 +7,9 @@ import numpy as np
 
 from mira.core.arrays import Array, Bools, Ints, Rows
 from mira.core.streams import Streams
+from mira.evaluation.fitted import FittedModel
 from mira.evaluation.settings import EvaluationSettings
 from mira.evaluation.splits import Split
-from mira.evaluation.trial import Trial
 from mira.learn.detector import FLAGGED, detector_for
 from mira.metrics import accuracy, lists
 from mira.metrics.accuracy import known_mean
@@ -20,8 +20,8 @@ Measures = dict[str, Callable[[str], float]]
 """Metrics by name, each a function of the name of a group."""
 
 
-class Judge:
-    """Holds what all trials on one split share. `polarized` gives ids in place of the detector."""
+class Evaluator:
+    """Measures models on one split. `polarized` gives that group's ids in place of the detector."""
 
     def __init__(
         self, split: Split, settings: EvaluationSettings, polarized: Collection[str] | None = None
@@ -52,51 +52,54 @@ class Judge:
     @cached_property
     def samples(self) -> dict[str, Ints]:
         """Some known members of each group. One order serves all, so that the samples overlap."""
-        luck = Streams(self.settings.seed)("sampled users").uniform(np.arange(self.train.n_users))
-        order, size = np.argsort(luck, kind="stable").astype(np.int32), self.settings.sample
+        draws = Streams(self.settings.seed)("sampled users").uniform(np.arange(self.train.n_users))
+        order, size = np.argsort(draws, kind="stable").astype(np.int32), self.settings.sample
         return {group: order[members[order]][:size] for group, members in self.groups.items()}
 
-    def measure(self, trial: Trial) -> Iterator[tuple[str, str, float]]:
+    def measure(self, fitted: FittedModel) -> Iterator[tuple[str, str, float]]:
         """Every group, metric and value that is defined."""
-        measures = self.errors(trial) | self.ranking(trial) | self._genres(trial)
-        measures |= self._variety(trial) | self._blindness(trial)
+        measures = self.errors(fitted) | self.ranking(fitted) | self._genres(fitted)
+        measures |= self._variety(fitted) | self._blindness(fitted)
         for group, members in self.groups.items():
             yield group, "users", float(members.sum())
             for metric, measure in measures.items() if members.any() else ():
                 if not np.isnan(value := measure(group)):
                     yield group, metric, value
 
-    def errors(self, trial: Trial) -> Measures:
+    def errors(self, fitted: FittedModel) -> Measures:
+        """Return the errors of predicted ratings and probabilities, where there are any."""
+
         def rows(group: str) -> Bools:
             return self.groups[group][self.test.users]
 
         measures: Measures = {}
-        if trial.predictions is not None:
-            errors = trial.predictions - self.test.values
+        if fitted.predictions is not None:
+            errors = fitted.predictions - self.test.values
             measures["rmse"] = lambda group: accuracy.rmse(errors[rows(group)])
             measures["mae"] = lambda group: accuracy.mae(errors[rows(group)])
-        if (chances := trial.like_chances) is not None:
-            likes = self.test.values >= trial.liked
+        if (chances := fitted.like_chances) is not None:
+            likes = self.test.values >= fitted.liked
             measures["calibration_error"] = lambda group: accuracy.calibration_error(
                 chances[rows(group)], likes[rows(group)]
             )
         return measures
 
-    def ranking(self, trial: Trial) -> Measures:
-        k, test = trial.settings.slate, self.test
+    def ranking(self, fitted: FittedModel) -> Measures:
+        """Return NDCG, MAP, precision and recall at the length of the slate."""
+        k, test = fitted.settings.slate, self.test
         relevant = test.where(test.values >= test.scale.liked)
-        by_user = accuracy.ranking_accuracy(trial.lists, relevant, k)
+        by_user = accuracy.ranking_accuracy(fitted.lists, relevant, k)
         return {f"{name}@{k}": self._mean_of(values) for name, values in by_user.items()}
 
-    def _genres(self, trial: Trial) -> Measures:
+    def _genres(self, fitted: FittedModel) -> Measures:
         if not self.split.train.catalogue.genres.any():
             return {}
         known = np.arange(self.train.n_users, dtype=np.int32)
-        readings = self._genre_precision.of(known, trial.lists[: len(known)])
+        readings = self._genre_precision.of(known, fitted.lists[: len(known)])
         return {f"genre_{name}": self._mean_of(values) for name, values in readings.items()}
 
-    def _variety(self, trial: Trial) -> Measures:
-        train, shown = self.train, trial.lists
+    def _variety(self, fitted: FittedModel) -> Measures:
+        train, shown = self.train, fitted.lists
         exposure = {
             group: lists.exposure(shown[members], train.n_items)
             for group, members in self.groups.items()
@@ -111,10 +114,10 @@ class Judge:
             "gini": lambda group: lists.gini(exposure[group]) if exposure[group].any() else np.nan,
         }
 
-    def _blindness(self, trial: Trial) -> Measures:
-        if trial.predictor is None:
+    def _blindness(self, fitted: FittedModel) -> Measures:
+        if fitted.predictor is None:
             return {}
-        sizes, scores = survey_blind_spots(trial.predictor.predict, self.train, self.samples)
+        sizes, scores = survey_blind_spots(fitted.predictor.predict, self.train, self.samples)
         return {
             "blind_spot": lambda group: known_mean(sizes[self.samples[group]]),
             "bl_score": lambda group: known_mean(scores[group]),

@@ -20,13 +20,16 @@ _PRIOR_RATINGS = 5
 _WARM_UP_SIZE = 30
 
 
-class Trial:
-    """It learns from `split.train` alone, and is asked about test pairs but never their values."""
+class FittedModel:
+    """A recommender trained on `split.train`, which is given test pairs but never their ratings.
 
-    def __init__(self, split: Split, settings: RecommenderSettings) -> None:
+    `seed` fixes the recommender's own draws.
+    """
+
+    def __init__(self, split: Split, settings: RecommenderSettings, seed: int = 0) -> None:
         self.split, self.settings = split, settings
         start = perf_counter()
-        self.cycle = Recommender(split.train, settings=settings).cycle
+        self.cycle = Recommender(split.train, settings=settings, seed=seed).cycle
         self.seconds = {"fit_seconds": perf_counter() - start}
         self.backend = backend = self.cycle.declarative_memory.backend
         self.rated = not split.train.ratings.scale.is_clicks
@@ -38,7 +41,7 @@ class Trial:
         if self.predictor is None:
             return None
         scale = self.split.train.ratings.scale
-        answers = self.ask(self.predictor.predict, self.split.train.ratings.values)
+        answers = self.predict_test(self.predictor.predict, self.split.train.ratings.values)
         return np.clip(answers, scale.low, scale.high)
 
     @property
@@ -49,10 +52,11 @@ class Trial:
 
     @cached_property
     def like_chances(self) -> Floats | None:
+        """The probability of a like for each test row, if the back end gives any."""
         if not self.rated or not isinstance(self.backend, KnowsChances):
             return None
         likes = self.split.train.ratings.values >= self.liked
-        return np.clip(self.ask(self.backend.like_probability, likes), 0, 1)
+        return np.clip(self.predict_test(self.backend.like_probability, likes), 0, 1)
 
     @cached_property
     def lists(self) -> Ints:
@@ -72,34 +76,37 @@ class Trial:
         lists[unknown] = self.cycle.declarative_memory.popular(unknown, nothing, count)
         return lists
 
-    def ask(self, question: Callable[[Ints, Ints], Floats], seen: Array) -> Floats:
-        """An answer for each test row. `seen` has one for each training row, to fall back on."""
+    def predict_test(self, predict: Callable[[Ints, Ints], Floats], targets: Array) -> Floats:
+        """Return `predict(users, items)` for each test row.
+
+        `targets` has the true value of each training row. An unknown user or item gets their mean.
+        """
         train, test = self.split.train.ratings, self.split.test.ratings
         known = self.split.known_users & self.split.known_items
         answers = np.empty(len(test), np.float32)
         if known.any():
-            answers[known] = question(test.users[known], test.items[known])
+            answers[known] = predict(test.users[known], test.items[known])
         if not known.all():
-            answers[~known] = _fallback(train, seen, test.where(~known))
+            answers[~known] = _fallback(train, targets, test.where(~known))
         return answers
 
 
 def warm_up(data: Dataset, settings: RecommenderSettings) -> None:
-    """Load the kernels on a corner of the data, so that a trial's times are those of its work."""
+    """Load the kernels on a corner of the data, so that the timings of a fit leave that out."""
     users = np.arange(min(_WARM_UP_SIZE, data.ratings.n_users), dtype=np.int32)
     items = np.unique(data.ratings.items[data.ratings.users < len(users)])[:_WARM_UP_SIZE]
-    # A corner may be unfit for the settings. If the whole is too, its trial will say so.
+    # A corner may be unfit for the settings. If the whole is too, its own fit will say so.
     with suppress(MiraError):
         Recommender(data.take(users, items), settings=settings).cycle.serve(users, 1)
 
 
-def _fallback(train: Ratings, seen: Array, asked: Ratings) -> Array:
-    """The mean of `seen` for whichever of the user and the item is known, shrunk to that of all."""
-    mean = seen.mean(dtype=np.float64)
+def _fallback(train: Ratings, targets: Array, asked: Ratings) -> Array:
+    """The mean target of whichever of the user and the item is known, shrunk to that of all."""
+    mean = targets.mean(dtype=np.float64)
 
     def offsets(owners: Ints, size: int) -> Array:
         counts = np.bincount(owners, minlength=size)
-        return np.asarray(np.bincount(owners, seen - mean, size) / (counts + _PRIOR_RATINGS))
+        return np.asarray(np.bincount(owners, targets - mean, size) / (counts + _PRIOR_RATINGS))
 
     users, items = offsets(train.users, asked.n_users), offsets(train.items, asked.n_items)
     return np.asarray(mean + users[asked.users] + items[asked.items])
