@@ -42,12 +42,15 @@ class Rows(NamedTuple):
 
     @property
     def lengths(self) -> Offsets:
+        """The number of entries in each row."""
         return self.ends - self.starts
 
     def span(self, row: int) -> slice:
+        """Return the slice of `columns` and `values` that holds one row."""
         return slice(self.starts[row], self.ends[row])
 
     def take(self, rows: Array) -> Self:
+        """Return the rows at some indices. They share this table's entries."""
         return self._replace(starts=self.starts[rows], ends=self.ends[rows])
 
     def places(self) -> Offsets:

@@ -34,12 +34,15 @@ class Catalogue:
 
     @cached_property
     def index(self) -> dict[str, int]:
+        """Each item's index, by its id."""
         return {item: index for index, item in enumerate(self.ids)}
 
     def genres_of(self, item: int) -> list[str]:
+        """Return the names of the genres of the item at this index."""
         return [self.genre_names[genre] for genre in np.flatnonzero(self.genres[item])]
 
     def take(self, items: Array) -> Self:
+        """Return the catalogue of the items at some indices, in that order."""
         return replace(
             self,
             ids=[self.ids[item] for item in items],

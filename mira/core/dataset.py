@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`ratings` indexes `user_ids` and `catalogue`; `reading` says how the files were read."""
+    """Ratings with their ids, and whatever else is known of the users and items.
+
+    `ratings` indexes `user_ids` and `catalogue`. `reading` says how the files were read.
+    """
 
     ratings: Ratings
     user_ids: list[str]
@@ -36,6 +39,7 @@ class Dataset:
 
     @cached_property
     def user_index(self) -> dict[str, int]:
+        """Each user's index, by their id."""
         return {user: index for index, user in enumerate(self.user_ids)}
 
     def find_users(self, ids: Iterable[object]) -> Ints:
@@ -49,7 +53,7 @@ class Dataset:
             ) from None
 
     def take(self, users: Array, items: Array) -> "Dataset":
-        """The ratings of some users on some items, both given as ascending indices."""
+        """Return the data of some users and some items, both given as ascending indices."""
         old = self.ratings
         user_at, item_at = np.full(old.n_users, -1, np.int32), np.full(old.n_items, -1, np.int32)
         user_at[users], item_at[items] = np.arange(len(users)), np.arange(len(items))
@@ -82,7 +86,7 @@ class Dataset:
         return replace(self, shown=self.shown and self.shown.where(kept), shown_times=times)
 
     def digest(self) -> str:
-        """A SHA-256 of the content, the same however the files were saved."""
+        """Return a SHA-256 of the ids, ratings, scale and genres, however the files were saved."""
         ratings, catalogue = self.ratings, self.catalogue
         names = [self.user_ids, catalogue.ids, catalogue.genre_names, str(ratings.scale)]
         digest = hashlib.sha256(json.dumps(names).encode())

@@ -21,6 +21,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def missing_extra(feature: str, extra: str) -> MiraError:
+    """Return the error for a `feature` that needs an optional dependency, `extra`."""
     return MiraError(
         f"{feature} needs the extra '{extra}'. In MIRA's folder, run: pip install \".[{extra}]\""
     )

@@ -52,4 +52,5 @@ class EventLog:
         return np.concatenate([getattr(part, name) for part in self._parts])
 
     def restored(self) -> None:
+        """Rebuild the log from the columns that a saved state has set."""
         self._parts = [Events(*(vars(self).pop(name) for name in Events._fields))]

@@ -1,5 +1,5 @@
-"""Loading plug-ins. Only the user's own word or an installed package's entry point leads here,
-never a scenario or a run folder.
+"""Loading plug-ins. Code is loaded only from a file that the user names or an installed package's
+entry point, never from a scenario or a run folder.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ ENTRY_POINT = "mira.plugins"
 
 
 class PluginWarning(UserWarning):
-    pass
+    """An installed plug-in failed to load, and was skipped."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,11 @@ class Plugin:
     source: bytes = field(default=b"", repr=False)
 
     def owns(self, origin: str) -> bool:
+        """Return whether the module named `origin` is part of this plug-in."""
         return origin.partition(".")[0] == self.module.partition(".")[0]
 
     def components(self) -> list[tuple[Registry[Any], str]]:
+        """Return the registry and the name of each component that this plug-in registered."""
         return [
             (registry, name)
             for registry in Registry.ALL
@@ -51,7 +53,7 @@ class Plugin:
         ]
 
     def record(self) -> dict[str, str | None]:
-        """As a run's manifest has it."""
+        """Return the plug-in's entry in a run's manifest."""
         return {key: getattr(self, key) for key in ("name", "sha256", "version", "path")}
 
 
@@ -84,7 +86,7 @@ def load_plugin(path: Path | str) -> ModuleType:
 
 
 def load_installed() -> None:
-    """Import every entry point, once. A broken one is passed over, lest it stop all other work."""
+    """Import every entry point, once. A broken one is skipped with a warning."""
     with _LOCK:
         for point in _entry_points():
             if point.module not in _TRIED:
@@ -96,6 +98,7 @@ def load_installed() -> None:
 
 
 def unload(plugins: Iterable[Plugin]) -> None:
+    """Remove these plug-ins and their components from the registries."""
     for plugin in list(plugins):
         for registry, name in plugin.components():
             del registry.entries[name]
@@ -103,13 +106,13 @@ def unload(plugins: Iterable[Plugin]) -> None:
 
 
 def plugins_behind(origins: Iterable[str]) -> list[Plugin]:
-    """The loaded plug-ins that registered components from any of these modules."""
+    """Return the loaded plug-ins that contain any of the modules named `origins`."""
     modules = set(origins)
     return [plugin for plugin in LOADED.values() if any(map(plugin.owns, modules))]
 
 
 def adopt(plugins: Sequence[Plugin]) -> None:
-    """In a worker, load what its run has loaded. Files that served an earlier run make way."""
+    """In a worker, load a run's plug-ins, and unload the files of earlier runs."""
     load_installed()
     with _LOCK:
         for plugin in plugins:
@@ -162,7 +165,7 @@ def _import(point: EntryPoint) -> None:
 
 
 def _execute(plugin: Plugin, file: Path) -> None:
-    """The bytes that were hashed are the bytes that run, whatever becomes of the file."""
+    """Run the bytes that were hashed, even if the file has changed since."""
     module = sys.modules[plugin.module] = ModuleType(plugin.module)
     module.__file__ = str(file)
     _search_beside(file)

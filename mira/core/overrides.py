@@ -18,6 +18,7 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 
 def dotted(key: Key) -> str:
+    """Return a key as text, with quotes around any part that holds a dot."""
     return ".".join(f'"{part}"' if "." in part else part for part in key)
 
 
@@ -31,7 +32,7 @@ def split_key(text: str) -> Key:
 
 
 def parse_overrides(overrides: Overrides | None) -> dict[str, Any]:
-    """A VALUE is read as TOML, and is plain text if it is not TOML."""
+    """Return a value for each dotted key. A VALUE is read as TOML, or else as plain text."""
     if isinstance(overrides, Mapping):
         return dict(overrides)
     parsed = {}
@@ -47,6 +48,7 @@ def parse_overrides(overrides: Overrides | None) -> dict[str, Any]:
 
 
 def nest(leaves: Leaves) -> dict[str, Any]:
+    """Return nested tables, from a value for each key."""
     tree: dict[str, Any] = {}
     for key, value in leaves.items():
         table = tree
@@ -73,11 +75,12 @@ def _registry_of(field: FieldInfo | None) -> Registry[Any] | None:
 
 @dataclass(frozen=True)
 class Schema:
-    """Reads keys in the light of the settings class that they belong to."""
+    """Resolves dotted keys against `root`, the settings class that they belong to."""
 
     root: type[Settings]
 
     def field(self, key: Key) -> FieldInfo | None:
+        """Return the field that `key` names, or None if there is none."""
         kind: Any = self.root
         field = None
         for part in key:

@@ -12,7 +12,11 @@ from mira.core.scale import Scale
 
 @dataclass(frozen=True, eq=False)
 class Ratings:
-    """At most one rating per (user, item), grouped by user and oldest first within a user."""
+    """At most one rating per (user, item), grouped by user and oldest first within a user.
+
+    `users`, `items`, `values` and any `times` have an entry per rating. Users and items are
+    indices, below `n_users` and `n_items`.
+    """
 
     users: Ints
     items: Ints
@@ -32,7 +36,16 @@ class Ratings:
         scale: Scale,
         times: Array | None = None,
     ) -> Self:
-        """Sort ratings by user, time and item, so that no result depends on a file's row order."""
+        """Return ratings from rows in any order, sorted by user, time and item.
+
+        Args:
+            users: The user index of each rating.
+            items: The item index of each rating. No (user, item) pair may repeat.
+            values: The ratings.
+            shape: The numbers of users and of items.
+            scale: The scale of `values`.
+            times: A whole number for each rating, in any unit.
+        """
         order = np.argsort(users.astype(np.int64) * shape[1] + items)
         if times is not None:
             order = order[np.lexsort((times[order], users[order]))]
@@ -50,15 +63,18 @@ class Ratings:
 
     @cached_property
     def by_user(self) -> Rows:
+        """A row per user, with items as columns, oldest first."""
         return Rows.packed(_count(self.users, self.n_users), self.items, self.values)
 
     @cached_property
     def by_item(self) -> Rows:
+        """A row per item, with users as columns, ascending."""
         order = np.argsort(self.items, kind="stable")
         return Rows.packed(self.item_counts, self.users[order], self.values[order])
 
     @cached_property
     def item_counts(self) -> Offsets:
+        """(items,) the number of ratings of each item."""
         return _count(self.items, self.n_items)
 
     @cached_property
@@ -67,7 +83,7 @@ class Ratings:
         return float(self.values.mean(dtype=np.float64)) if len(self) else self.scale.middle
 
     def where(self, kept: Bools) -> Self:
-        """Some of the ratings, over the same users and items."""
+        """Return the ratings that `kept` marks, over the same users and items."""
         return replace(
             self,
             users=self.users[kept],

@@ -48,15 +48,18 @@ class Component(Generic[Part]):
 
     @property
     def culprit(self) -> str:
-        """How an error names it."""
+        """The words by which an error message names this component."""
         return f"The {self.kind} '{self.name}' of {Path(_place(self.origin)).name}"
 
     def table(self) -> dict[str, Any]:
+        """Return the name and the settings, as a scenario's table gives them."""
         return {"name": self.name, **self.settings.model_dump(mode="json", exclude_none=True)}
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A registered component. `origin` is the name of the module that registered it."""
+
     factory: Callable[..., Any]
     settings: type[Settings]
     origin: str
@@ -114,6 +117,7 @@ class Registry(Generic[Part]):
         return name
 
     def choose(self, choice: object) -> Component[Part]:
+        """Return the component for a name or a table with `name`, with its settings checked."""
         if isinstance(choice, Component):
             return choice
         table = dict(choice) if isinstance(choice, Mapping) else {"name": choice}

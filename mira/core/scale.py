@@ -30,6 +30,7 @@ class Scale:
 
     @property
     def middle(self) -> float:
+        """The rating halfway between the ends."""
         return (self.low + self.high) / 2
 
     @property

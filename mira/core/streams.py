@@ -36,9 +36,10 @@ def _open_unit(bits: Array) -> Floats:
 
 @dataclass(frozen=True)
 class Stream:
-    """The draws for one purpose at one step.
+    """The random draws for one purpose at one step.
 
-    Draws are per user, or per (user, item) if `items` is given with a row or an entry per user.
+    Each method takes (users,) indices, and gives a draw per user. With `items`, which is (users,)
+    or (users, k) indices, it gives a draw per pair. The same user or pair gets the same draw.
     """
 
     key: np.uint64
@@ -50,28 +51,32 @@ class Stream:
         return bits
 
     def uniform(self, users: Array, items: Array | None = None) -> Floats:
+        """Return draws strictly between 0 and 1, in the shape of `items`, or else of `users`."""
         return _open_unit(self._bits(users, items))
 
     def normal(self, users: Array, items: Array | None = None) -> Floats:
+        """Return standard normal draws, in the shape of `items`, or else of `users`."""
         bits = self._bits(users, items)
         radius = np.sqrt(-2 * np.log(_open_unit(bits)))
         return np.asarray(radius * np.cos(2 * np.pi * _open_unit(bits << np.uint64(32))))
 
     def gumbel(self, users: Array, items: Array | None = None) -> Floats:
+        """Return standard Gumbel draws, in the shape of `items`, or else of `users`."""
         return np.asarray(-np.log(-np.log(self.uniform(users, items))))
 
     def generator(self) -> np.random.Generator:
-        """For work that is done in one piece, such as building a world."""
+        """Return a NumPy generator, for work that is done in one piece, such as making a world."""
         return np.random.default_rng(int(self.key))
 
 
 @dataclass(frozen=True)
 class Streams:
-    """All the luck of one replicate. Arms share it, which makes their differences precise."""
+    """The random streams of one replicate. Arms share them: common random numbers."""
 
     seed: int = 0
     replicate: int = 0
 
     def __call__(self, purpose: str, step: int = 0) -> Stream:
+        """Return the stream for one `purpose`, which may be any name, at one step."""
         name = f"{self.seed}/{self.replicate}/{purpose}/{step}"
         return Stream(np.uint64(int.from_bytes(blake2b(name.encode(), digest_size=8).digest())))

@@ -16,6 +16,7 @@ _SCALE = (-10.0, 10.0, 0.0)
 
 
 def is_jester(file: File) -> bool:
+    """Return whether a file is named like one of Jester's spreadsheets."""
     return file.base.startswith("jester") and file.base.endswith((".xls", ".xlsx"))
 
 

@@ -24,6 +24,7 @@ class Layout:
     beside: list[File]
 
     def item_file(self) -> File | None:
+        """Return the item file that goes with the ratings by its name, if there is one."""
         if any(_ML_100K.fullmatch(part.base) for part in self.parts):
             return next((file for file in self.beside if file.base == "u.item"), None)
         atomic = {f"{part.stem}.item" for part in self.parts if part.base.endswith(_RECBOLE)}
@@ -40,6 +41,7 @@ class Layout:
 
 
 def find_layout(path: Path) -> Layout:
+    """Return which files hold the ratings of a file, folder or zip, and which lie beside them."""
     if path.is_dir():
         return _choose(str(path), list_folder(path), 0)
     file = File.at(path)

@@ -31,6 +31,8 @@ class Mention(NamedTuple):
 
 
 class Matcher:
+    """Finds a catalogue's items by id or title."""
+
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue, self._comparisons = catalogue, 0
         self._titles: dict[str, list[int]] = {}

@@ -19,13 +19,15 @@ _ID = "you"
 
 
 class Unmatched(NamedTuple):
+    """An item of a new user's list that was left out, and why."""
+
     name: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Newcomer:
-    """`id` differs from every user's. `ratings` are by item id, the latest for each."""
+    """A new user. `id` differs from every user's. `ratings` has the latest for each item id."""
 
     id: str
     ratings: dict[str, float]

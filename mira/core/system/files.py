@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A hidden file to write, which takes the name `path` only if all goes well."""
+    """Yield a hidden file to write, which is renamed to `path` if the block raises no error."""
     # A name that nobody can foresee, so that no link can be waiting under it.
     partial = path.with_name(f".{path.name}.{secrets.token_hex(6)}.partial")
     try:
@@ -40,11 +40,13 @@ def unfinished_name(path: Path) -> str:
 
 
 def sha256_of(path: Path) -> str:
+    """Return the SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def save_text(path: Path, text: str) -> None:
+    """Write `text` to `path` atomically, as UTF-8."""
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
@@ -58,7 +60,7 @@ def require_new(path: Path) -> None:
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet will not evaluate. Numbers stay numbers."""
+    """Return `text` escaped so that a spreadsheet will not evaluate it. Numbers stay numbers."""
     risky = text.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
     return f"'{text}" if risky else text
 
@@ -76,5 +78,6 @@ def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[obj
 
 
 def save_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a CSV file atomically. The caller passes text cells through `inert`."""
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
         write_csv(stream, header, rows)

@@ -40,6 +40,7 @@ def read_ids(column: Column) -> tuple[list[str], Ints]:
 
 
 def positions(ids: list[str], ordered: list[str]) -> Ints:
+    """Return the index in `ordered` of each of `ids`."""
     index = {name: at for at, name in enumerate(ordered)}
     return np.array([index[name] for name in ids], np.int32)
 

@@ -28,6 +28,7 @@ class File:
 
     @classmethod
     def at(cls, path: Path) -> "File":
+        """Return the file at a path. It is not opened until it is read."""
         return cls(str(path), partial(_load_path, path))
 
     @property
@@ -37,6 +38,7 @@ class File:
 
     @property
     def stem(self) -> str:
+        """`base` up to its first dot."""
         return self.base.partition(".")[0]
 
     def read(self) -> bytes:
@@ -57,6 +59,7 @@ def explaining(name: str) -> Iterator[None]:
 
 
 def list_folder(folder: Path) -> list[File]:
+    """Return the visible files directly inside a folder, by name."""
     with explaining(str(folder)):
         paths = sorted(islice(folder.iterdir(), LIMITS["files"] + 1))
         check_limit(str(folder), len(paths), "files")
@@ -74,6 +77,7 @@ def list_zip(file: File) -> list[File]:
 
 
 def open_zip(name: str, content: bytes) -> zipfile.ZipFile:
+    """Return the archive in `content`, if it is within the limits. `name` is for messages."""
     with explaining(name):
         archive = zipfile.ZipFile(io.BytesIO(content))
     check_limit(name, len(archive.infolist()), "files")

@@ -22,6 +22,7 @@ _PARQUET, _ZIP, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def is_text(content: bytes) -> bool:
+    """Return whether `content` is neither Parquet, a zip nor a spreadsheet."""
     return not content.startswith((_PARQUET, _ZIP, _XLS))
 
 
@@ -51,6 +52,7 @@ def open_table(
 
 
 def frame_table(frame: "pd.DataFrame") -> Table:
+    """Return a pandas frame as a table. A named index counts as a column."""
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
 

@@ -23,6 +23,7 @@ def plain(name: str) -> str:
 
 
 def is_number(cell: str) -> bool:
+    """Return whether a cell is a number, with a decimal point or comma."""
     return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", cell.strip(), re.I))
 
 

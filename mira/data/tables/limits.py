@@ -16,6 +16,7 @@ _HARMLESS_BYTES = 50_000_000
 
 
 def check_limit(name: str, count: float, unit: str) -> None:
+    """Refuse the file `name` if it has more of `unit`, a key of `LIMITS`, than is allowed."""
     if count > LIMITS[unit]:
         raise MiraError(f"{name} is over the limit of {LIMITS[unit]:,} {unit}.")
 

@@ -38,6 +38,7 @@ def to_arrow(cells: Any) -> pa.ChunkedArray:
 
 
 def is_list(kind: pa.DataType) -> bool:
+    """Return whether an Arrow type is any kind of list."""
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
@@ -70,6 +71,7 @@ class Column:
         return [as_text(cell) for cell in coded.chunks[-1].dictionary.to_pylist()], codes
 
     def text(self, row: int) -> str:
+        """Return the cell of one row as text."""
         cell = self.cells[row]
         return as_text(
             (cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell).as_py()
@@ -100,6 +102,7 @@ class Column:
         return replace(self, cells=pc.list_flatten(self.cells), lines=np.asarray(self.lines)[rows])
 
     def texts(self) -> list[str]:
+        """Return every cell as text."""
         return [as_text(cell) for cell in self.cells.to_pylist()]
 
     def cast(self, kind: pa.DataType) -> Array | None:
@@ -116,6 +119,7 @@ class Column:
             self.refuse(int(valid.argmin()), complaint, advice)
 
     def refuse(self, row: int, complaint: str, advice: str = "") -> NoReturn:
+        """Raise a MiraError with the row's line and cell, then `complaint` and `advice`."""
         cell = self.text(row)
         fault = f"{cell[:60]!r} {complaint}" if cell else "is missing"
         raise MiraError(
