@@ -10,7 +10,7 @@ from mira.core.arrays import Bools, Floats, Ints
 from mira.core.errors import MiraError
 from mira.core.histories import Histories
 from mira.core.message import Message
-from mira.core.native.kernels import share_jobs
+from mira.core.native.kernels import parallel_map
 from mira.core.ratings import Ratings
 from mira.core.registry import is_builtin
 from mira.core.state import carry_over
@@ -124,7 +124,7 @@ class Cycle:
             return self.think(Stimulus(users[span], count, step, len(users)))
 
         # Other people's parts may not be safe to call from two threads at once.
-        thoughts = share_jobs(think, spans) if self._all_ours else map(think, spans)
+        thoughts = parallel_map(think, spans) if self._all_ours else map(think, spans)
         for span, messages in zip(spans, thoughts, strict=True):
             for message in messages:
                 self._send(message)

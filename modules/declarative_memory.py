@@ -14,7 +14,7 @@ from mira.core.histories import Histories
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.learn.ranking.top_k import Chart, Ranking
+from mira.learn.ranking.top_k import GlobalRanker, Ranking
 from mira.modules.backends import Changes, HasUserVectors, Scores
 from mira.modules.backends.baselines import item_means
 from mira.modules.messages import Feedback, History, HistoryRequest, NeighbourRequest, Neighbours
@@ -80,7 +80,9 @@ class DeclarativeMemory:
     def popular(self, users: Ints, barred: Rows, count: int) -> Ints:
         """The most rated items outside each user's row of `barred`, (users, count)."""
         tie_break = self._context.tie_break
-        chart = self.until_retraining("popular", lambda: Chart(self.ratings.item_counts, tie_break))
+        chart = self.until_retraining(
+            "popular", lambda: GlobalRanker(self.ratings.item_counts, tie_break)
+        )
         return chart.best(users, barred, count).items
 
     @property

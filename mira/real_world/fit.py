@@ -17,10 +17,10 @@ from mira.data import Reading, read_ratings
 from mira.learn.detector import detector_for
 from mira.learn.factorization.clicks import with_non_clicks
 from mira.learn.factorization.factors import Factors
+from mira.learn.people.affinities import FittedAffinities
 from mira.learn.people.clones import clone_ids, trade_items
 from mira.learn.people.own_styles import OwnStyles
 from mira.learn.people.subsets import choose_places, choose_ratings
-from mira.learn.people.truth import Truth
 from mira.learn.traits import TraitModel, TraitSettings
 from mira.modules.backends import require_suitable
 from mira.real_world.fidelity import Row, click_rows, fitted_rows, held_out_rows
@@ -48,7 +48,7 @@ class RealWorld:
     data: Dataset
     evidence: Ratings
     """What the truth was fitted to: the ratings, or the clicks and some non-clicks."""
-    truth: Truth
+    truth: FittedAffinities
     phi: Floats
     own_styles: OwnStyles
     fidelity: list[Row]
@@ -135,12 +135,14 @@ def calibrate(data: Dataset, traits: int, streams: Streams) -> RealWorld:
     return RealWorld(data, evidence, truth, phi, own_styles, fidelity)
 
 
-def _fit(model: TraitModel, ratings: Ratings, streams: Streams) -> tuple[Ratings, Truth, OwnStyles]:
+def _fit(
+    model: TraitModel, ratings: Ratings, streams: Streams
+) -> tuple[Ratings, FittedAffinities, OwnStyles]:
     evidence, clicks = ratings, ratings.scale.is_clicks
     if clicks:
         evidence = with_non_clicks(ratings, _NON_CLICKS, streams("true non-clicks", model.fits))
     model.fit(evidence)
-    truth = Truth.from_draw(model.draw(), evidence, streams("random pairs"))
+    truth = FittedAffinities.from_draw(model.draw(), evidence, streams("random pairs"))
     own = truth._replace(targets=truth.targets[evidence.values > 0]) if clicks else truth
     return evidence, truth, OwnStyles.fit(ratings, own, _NOISE, streams)
 
@@ -170,7 +172,9 @@ def _check(model: TraitModel, ratings: Ratings, streams: Streams) -> list[Row]:
 
     def simulate(pairs: Ratings) -> list[Floats]:
         return [
-            _rate(pairs.users, pairs.items, truth.factors, own_styles._replace(luck=s("quirks")), s)
+            _rate(
+                pairs.users, pairs.items, truth.factors, own_styles._replace(stream=s("quirks")), s
+            )
             for s in (replace(streams, replicate=repeat) for repeat in range(_REPEATS))
         ]
 
@@ -207,7 +211,7 @@ def draw_sample(real: RealWorld, settings: WorldSettings, streams: Streams) -> S
         factors._replace(users=factors.users[users], user_biases=factors.user_biases[users]),
         ratings.item_counts.astype(np.float32),
         real.phi[originals],
-        real.own_styles.take(originals)._replace(luck=streams("quirks")),
+        real.own_styles.take(originals)._replace(stream=streams("quirks")),
         (counts / counts.mean()).astype(np.float32)[originals],
     )
     return _add_clones(sample, real, clones, cap, streams) if len(clones) else sample

@@ -7,7 +7,7 @@ from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.core.streams import below, branch
-from mira.learn.ranking.top_k import Chart, Ranking
+from mira.learn.ranking.top_k import GlobalRanker, Ranking
 from mira.modules.backends.protocol import BACKENDS, Context
 
 _PRIOR_RATINGS = 5
@@ -20,7 +20,7 @@ def item_means(ratings: Ratings) -> Floats:
 
 
 class _SameForAll:
-    chart: Chart
+    chart: GlobalRanker
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self.tie_break = context.tie_break
@@ -37,7 +37,7 @@ class Popular(_SameForAll):
     """The items with the most ratings."""
 
     def learn(self, ratings: Ratings) -> None:
-        self.chart = Chart(ratings.item_counts, self.tie_break)
+        self.chart = GlobalRanker(ratings.item_counts, self.tie_break)
 
 
 @BACKENDS.register("item-mean")
@@ -47,7 +47,7 @@ class ItemMean(_SameForAll):
     needs_ratings = True
 
     def learn(self, ratings: Ratings) -> None:
-        self.chart = Chart(item_means(ratings), self.tie_break)
+        self.chart = GlobalRanker(item_means(ratings), self.tie_break)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
         return self.score(users, items)

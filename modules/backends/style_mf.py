@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from mira.core.arrays import Floats, Ints, Rows
-from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.ratings import Ratings
 from mira.learn.factorization.trainer import Trainer, TrainerSettings
 from mira.learn.ranking.top_k import Ranker
@@ -67,7 +67,7 @@ class StyleMF(RankedByVectors):
         # z is linear in the rating, so up to a constant the weights are exp(tilt x rating).
         tilts = standard / (np.float32(self.settings.variance) * self.deviations[users])
         styles = Rows.packed(self.n_levels, self.counts, self.levels)
-        share_rows(_tilted_medians, len(users), 200 * len(users), styles, users, tilts, ratings)
+        parallel_rows(_tilted_medians, len(users), 200 * len(users), styles, users, tilts, ratings)
         return np.clip(ratings, self.scale.low, self.scale.high)
 
 

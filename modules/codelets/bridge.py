@@ -7,7 +7,7 @@ from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.learn.factorization.factors import covariance, directions, dots
 from mira.learn.items.genres import genre_shares, genre_sums
-from mira.learn.ranking.top_k import Chart
+from mira.learn.ranking.top_k import GlobalRanker
 from mira.modules.backends import HasUserVectors
 from mira.modules.backends.baselines import item_means
 from mira.modules.codelets.protocol import CODELETS, nominating
@@ -32,11 +32,11 @@ class Bridge:
         best = chart.best(scene.users, scene.percept.barred, count)
         return Proposal(*best, chart.scores.__getitem__)
 
-    def _common_ground(self) -> Chart:
+    def _common_ground(self) -> GlobalRanker:
         ratings = self.memory.ratings
         side = sides(self._tastes(ratings), ratings.by_user.lengths > 0)[ratings.users]
         lesser = np.minimum(item_means(ratings.where(side)), item_means(ratings.where(~side)))
-        return Chart(lesser, self.tie_break)
+        return GlobalRanker(lesser, self.tie_break)
 
     def _tastes(self, ratings: Ratings) -> Floats:
         if isinstance(self.memory.backend, HasUserVectors):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
-from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.settings import Settings
 from mira.learn.ranking.candidates import gather, look_up
 from mira.modules.codelets.protocol import CODELETS, nominating
@@ -30,7 +30,7 @@ class ClusterCodelet:
         votes, counts = np.zeros_like(clusters.sizes), np.zeros(len(scene.users), np.int32)
         places, tiers = np.empty_like(pool.items), np.empty_like(pool.items)
         inputs = pool.items, clusters, self.genre_sets, percept.rated, percept.barred, count
-        share_rows(_focus, len(counts), 5 * places.size, *inputs, votes, counts, places, tiers)
+        parallel_rows(_focus, len(counts), 5 * places.size, *inputs, votes, counts, places, tiers)
         width = counts.max(initial=0)
         real = np.arange(width) < counts[:, None]
         places, tiers = np.where(real, places[:, :width], NOTHING), tiers[:, :width] * real

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
-from mira.core.native.kernels import inline, kernel, share_rows
+from mira.core.native.kernels import inline, kernel, parallel_rows
 from mira.core.native.simd import (
     WIDTH,
     exceeding,
@@ -71,7 +71,7 @@ def cluster_pools(items: Ints, sets: GenreSets, count: int) -> Clusters:
         np.zeros((users, sets.n_genres, lanes), np.float32),
         np.full((users, lanes), -np.inf, np.float32),
     )
-    share_rows(_cluster_pools, users, 50 * items.size, items, sets, clusters)
+    parallel_rows(_cluster_pools, users, 50 * items.size, items, sets, clusters)
     return clusters
 
 

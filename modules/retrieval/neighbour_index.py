@@ -7,7 +7,7 @@ thread and answers each user separately, so results still ignore threads and blo
 import numpy as np
 
 from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
-from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.ratings import Ratings
 from mira.learn.factorization.factors import directions
 from mira.learn.ranking.candidates import gather, strongest
@@ -47,7 +47,7 @@ class IndexedVectors:
     def nearest(self, users: Ints, count: int) -> Ranking:
         found = Ranking.empty(len(users), count + 1)
         self._index.hnsw.efSearch = max(_SEARCH_EFFORT, count + 1)
-        share_rows(self._search, len(users), 1e5 * len(users), users, found)
+        parallel_rows(self._search, len(users), 1e5 * len(users), users, found)
         found.clear((found.items == users[:, None]) | (found.scores <= 0))
         return _best(found, count, self._tie_break, users)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
-from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import (
     WIDTH,
     aligned_zeros,
@@ -55,7 +55,7 @@ class RatingSpace:
     def nearest(self, users: Ints, count: int) -> Ranking:
         nearest = Ranking.empty(len(users), count)
         tiles = -(-len(users) // TILE)
-        share_rows(self._search, tiles, 10 * tiles * len(self._units.values), users, nearest)
+        parallel_rows(self._search, tiles, 10 * tiles * len(self._units.values), users, nearest)
         return nearest
 
     def _search(self, first: int, last: int, users: Ints, nearest: Ranking) -> None:
@@ -140,7 +140,7 @@ def pool_ratings(ratings: Ratings, nearest: Ranking) -> Pool:
         return pool
     ends = ratings.scale.valence(np.arange(2))
     arguments = rated, ratings.n_items, ends[0], ends[1] - ends[0], nearest, pool
-    share_rows(_pool, len(totals), 10 * totals.sum(), *arguments)
+    parallel_rows(_pool, len(totals), 10 * totals.sum(), *arguments)
     return pool
 
 

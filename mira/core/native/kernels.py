@@ -62,7 +62,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MOST_THREADS, "mira")
 
 
-def share_rows(task: Callable[..., None], rows: int, work: float, *arguments: object) -> None:
+def parallel_rows(task: Callable[..., None], rows: int, work: float, *arguments: object) -> None:
     """Call `task(first, last, *arguments)` on disjoint spans that cover `range(rows)`.
 
     `work` is a rough count of arithmetic operations, which keeps small jobs on the calling thread.
@@ -78,7 +78,7 @@ def share_rows(task: Callable[..., None], rows: int, work: float, *arguments: ob
         other.result()
 
 
-def share_jobs(task: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def parallel_map(task: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """Like `map`, with a job on each thread and few results waiting.
 
     The first job runs alone, so that it can prepare whatever the others have in common.

@@ -12,7 +12,7 @@ from mira.core.streams import Stream, below, branch
 
 
 def with_non_clicks(
-    clicks: Ratings, per_click: int, luck: Stream, avoided: Ratings | None = None
+    clicks: Ratings, per_click: int, stream: Stream, avoided: Ratings | None = None
 ) -> Ratings:
     """Each user's clicks as 1, followed by items that they did not click as 0.
 
@@ -23,7 +23,7 @@ def with_non_clicks(
     lengths = rows.lengths + np.minimum(per_click * rows.lengths, clicks.n_items - barred.lengths)
     size = lengths.sum()
     both = Rows.packed(lengths, np.empty(size, np.int32), np.zeros(size, np.float32))
-    _fill(both, rows, barred, np.full(clicks.n_items, -1, np.int32), luck.key)
+    _fill(both, rows, barred, np.full(clicks.n_items, -1, np.int32), stream.key)
     users = both.owners()
     return replace(
         clicks, users=users, items=both.columns, values=both.values, scale=LIKES, times=None

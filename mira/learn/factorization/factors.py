@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mira.core.arrays import Array, Floats, Ints
-from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import WIDTH, load, multiply_add, spread, total
 
 
@@ -29,7 +29,7 @@ class Factors(NamedTuple):
         rows = np.ascontiguousarray(items[:, None] if items.ndim == 1 else items)
         scores = np.empty(rows.shape, np.float32)
         work = rows.size * (self.users.shape[1] + WIDTH)
-        share_rows(_score_pairs, len(users), work, self, users, rows, scores)
+        parallel_rows(_score_pairs, len(users), work, self, users, rows, scores)
         return scores.reshape(items.shape)
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mira.core.arrays import Floats, Ints, Offsets
 from mira.core.errors import MiraError
-from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import (
     WIDTH,
     aligned_zeros,
@@ -93,8 +93,8 @@ class Trainer:
         """Clicks have no use for `targets`: they are fitted as 1, against non-clicks as 0."""
         settings = self.settings
         if ratings.scale.is_clicks:
-            luck = self.streams("non-clicks", self.fits)
-            ratings = with_non_clicks(ratings, settings.non_clicks, luck)
+            stream = self.streams("non-clicks", self.fits)
+            ratings = with_non_clicks(ratings, settings.non_clicks, stream)
             targets = ratings.values
         self._standardise(ratings, targets)
         user_counts, item_counts = ratings.by_user.lengths, ratings.item_counts
@@ -127,7 +127,7 @@ class Trainer:
             step = np.float32(2 * settings.learning_rate * cooled)
             for lap, turn in np.ndindex(laps, strata):
                 arguments = blocks, strata, turn, lap, laps, users, items, step, self.biased
-                share_rows(_descend, strata, work, *arguments)
+                parallel_rows(_descend, strata, work, *arguments)
             self._check_convergence()
         self.fits += 1
 

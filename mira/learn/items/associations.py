@@ -17,7 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
-from mira.core.native.kernels import kernel, share_rows
+from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import padded
 from mira.core.ratings import Ratings
 from mira.core.streams import Streams
@@ -64,7 +64,7 @@ class Associations:
             TieBreak.among(len(counts), streams("tied links")),
             self._weights,
         )
-        share_rows(_count_pairs, len(slots), np.square(rated.lengths).sum(), *arguments)
+        parallel_rows(_count_pairs, len(slots), np.square(rated.lengths).sum(), *arguments)
         if head:
             _solve_in_place(gram, regularisation)
 
@@ -79,7 +79,7 @@ class Associations:
         )
         work = cues.lengths.sum() * len(self._weights.dense) / 4 + sums.size
         arguments = self._weights, cues, barred, self._tie_break, users, sums, best
-        share_rows(_spread, rows, work, *arguments)
+        parallel_rows(_spread, rows, work, *arguments)
         best.clear(best.scores <= 0)
 
         def strength(items: Ints) -> Floats:

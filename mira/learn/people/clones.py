@@ -31,14 +31,14 @@ def original_id(clone: str) -> str:
     return re.sub(r"(?<!~)~+[1-9]\d*$", "", clone)
 
 
-def trade_items(rows: Rows, n_items: int, luck: Stream) -> None:
+def trade_items(rows: Rows, n_items: int, stream: Stream) -> None:
     """Pair the rows, and let each pair swap about half the items that only one of them has.
 
     Each row keeps its length and each item its count. Exact copies would be each other's nearest
     neighbours, with nothing to recommend to each other.
     """
-    jitter = _LENGTH_JITTER * luck.generator().standard_normal(len(rows.starts))
-    _trade(rows, np.argsort(np.log1p(rows.lengths) + jitter, kind="stable"), n_items, luck.key)
+    jitter = _LENGTH_JITTER * stream.generator().standard_normal(len(rows.starts))
+    _trade(rows, np.argsort(np.log1p(rows.lengths) + jitter, kind="stable"), n_items, stream.key)
 
 
 @kernel

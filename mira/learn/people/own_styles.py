@@ -7,7 +7,7 @@ import numpy as np
 from mira.core.arrays import Array, Floats, Ints, Rows
 from mira.core.ratings import Ratings
 from mira.core.streams import Stream, Streams
-from mira.learn.people.truth import Truth
+from mira.learn.people.affinities import FittedAffinities
 
 _LEAST_IMAGINED = 5
 _LEAST_RATINGS = 10
@@ -20,17 +20,17 @@ class OwnStyles(NamedTuple):
     """Each user's ratings in ascending order, and the mean and deviation of what led to them.
 
     Real ratings stray further from affinity than the simulation's noise would take them. The rest
-    is a user's fixed quirk about an item: `quirks` holds its deviation, and `luck` its draws.
+    is a user's fixed quirk about an item: `quirks` holds its deviation, and `stream` its draws.
     """
 
     ratings: Rows
     means: Floats
     deviations: Floats
     quirks: Floats
-    luck: Stream
+    stream: Stream
 
     @classmethod
-    def fit(cls, ratings: Ratings, truth: Truth, noise: float, streams: Streams) -> Self:
+    def fit(cls, ratings: Ratings, truth: FittedAffinities, noise: float, streams: Streams) -> Self:
         """`noise` is the deviation of felt affinity from the true one, as `rate` will meet it."""
         affinities = truth.factors.score(ratings.users, ratings.items)
         squares = np.bincount(ratings.users, (truth.targets - affinities) ** 2, ratings.n_users)
@@ -53,16 +53,16 @@ class OwnStyles(NamedTuple):
 
     def take(self, users: Array) -> Self:
         rows = self.means[users], self.deviations[users], self.quirks[users]
-        return type(self)(self.ratings.take(users), *rows, self.luck)
+        return type(self)(self.ratings.take(users), *rows, self.stream)
 
     def rate(self, users: Ints, felt: Floats, items: Ints) -> Floats:
-        judged = felt + self.quirks[users] * self.luck.normal(users, items)
+        judged = felt + self.quirks[users] * self.stream.normal(users, items)
         return _at_scores(
             self.ratings.take(users), (judged - self.means[users]) / self.deviations[users]
         )
 
 
-def _imagine(ratings: Ratings, truth: Truth, streams: Streams) -> tuple[Array, ...]:
+def _imagine(ratings: Ratings, truth: FittedAffinities, streams: Streams) -> tuple[Array, ...]:
     """Users, affinities and ratings of items drawn by popularity, in the population's style."""
     random = streams("imagined ratings").generator()
     counts = np.maximum(_LEAST_IMAGINED, _LEAST_RATINGS - ratings.by_user.lengths)

@@ -8,18 +8,18 @@ from mira.core.ratings import Ratings
 from mira.core.streams import Stream, below, branch
 
 
-def choose_places(rows: Rows, most: Array | int, luck: Stream) -> Offsets:
+def choose_places(rows: Rows, most: Array | int, stream: Stream) -> Offsets:
     """Where a random choice of at most `most` entries of each row is stored, in their old order.
 
-    Under the same luck, a larger choice contains a smaller one.
+    Under the same stream, a larger choice contains a smaller one.
     """
-    return _choose(rows, np.minimum(rows.lengths, most), luck.key)
+    return _choose(rows, np.minimum(rows.lengths, most), stream.key)
 
 
-def choose_ratings(ratings: Ratings, most: Array | int, luck: Stream) -> Bools:
+def choose_ratings(ratings: Ratings, most: Array | int, stream: Stream) -> Bools:
     """The same choice as a mask of the ratings."""
     chosen = np.zeros(len(ratings), bool)
-    chosen[choose_places(ratings.by_user, most, luck)] = True
+    chosen[choose_places(ratings.by_user, most, stream)] = True
     return chosen
 
 

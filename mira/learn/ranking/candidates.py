@@ -3,7 +3,7 @@
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
-from mira.core.native.kernels import inline, kernel, share_rows
+from mira.core.native.kernels import inline, kernel, parallel_rows
 from mira.learn.ranking.tie_break import TieBreak, order_of, place_of
 
 
@@ -37,7 +37,7 @@ def strongest(
     """
     positions = np.full((len(items), count), NOTHING, np.int32)
     arguments = items, tiers, scores, raters, tie_break, users, positions
-    share_rows(_strongest, len(items), 20 * items.size, *arguments)
+    parallel_rows(_strongest, len(items), 20 * items.size, *arguments)
     return positions
 
 

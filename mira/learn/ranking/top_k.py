@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Offsets, Rows
-from mira.core.native.kernels import inline, kernel, share_rows
+from mira.core.native.kernels import inline, kernel, parallel_rows
 from mira.core.native.simd import (
     WIDTH,
     aligned_zeros,
@@ -80,12 +80,12 @@ class Ranker:
         owners = users if self._owners is None else self._owners[users]
         vectors = self.factors.users[users]
         arguments = vectors, self._tiles, excluded, self._tie_break, owners, ranking
-        share_rows(_rank_rows, len(users), len(users) * self._tiles.size / 8, *arguments)
+        parallel_rows(_rank_rows, len(users), len(users) * self._tiles.size / 8, *arguments)
         offsets = self.factors.user_biases[users] + np.float32(self.factors.mean)
         return Ranking(ranking.items, ranking.scores + offsets[:, None])
 
 
-class Chart:
+class GlobalRanker:
     """One set of scores for everyone. A user costs their history and their list, and at worst the
     root of the catalogue's size for each listed item that ties.
     """

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mira.core.arrays import Array, Floats, Ints, Rows
-from mira.core.native.kernels import inline, kernel, share_rows
+from mira.core.native.kernels import inline, kernel, parallel_rows
 from mira.core.native.simd import WIDTH, aligned_zeros, load, multiply_add, padded, spread, store
 from mira.core.streams import Stream, branch
 
@@ -44,7 +44,9 @@ def draw_vectors(
     pulls = (centres @ scaled).astype(np.float32)
     drawn = Conditional(np.empty_like(pulls), np.empty_like(pulls))
     work = (len(targets.values) + count * size) * prior.size / 4
-    share_rows(_draw_vectors, count, work, targets, table, prior, pulls, noise, stream.key, drawn)
+    parallel_rows(
+        _draw_vectors, count, work, targets, table, prior, pulls, noise, stream.key, drawn
+    )
     return drawn
 
 
@@ -130,7 +132,7 @@ def draw_latents(
     """Each rating's noisy affinity, given that it lies between the user's cuts around its level."""
     latents = np.empty_like(affinities.values)
     arguments = affinities, levels, cuts, noise, stream.key, latents
-    share_rows(_draw_latents, len(cuts), len(levels) * _WORK_PER_RATING, *arguments)
+    parallel_rows(_draw_latents, len(cuts), len(levels) * _WORK_PER_RATING, *arguments)
     return latents
 
 
@@ -159,7 +161,7 @@ def log_likelihoods(affinities: Rows, levels: Ints, cuts: Array, noise: float) -
     """The log probability of each user's levels, with the latent values integrated out."""
     sums = np.zeros(len(cuts))
     arguments = affinities, levels, cuts, noise, sums
-    share_rows(_add_log_likelihoods, len(cuts), len(levels) * _WORK_PER_RATING, *arguments)
+    parallel_rows(_add_log_likelihoods, len(cuts), len(levels) * _WORK_PER_RATING, *arguments)
     return sums
 
 

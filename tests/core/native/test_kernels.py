@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mira.core.errors import MiraError
-from mira.core.native.kernels import share_jobs, share_rows, using_threads
+from mira.core.native.kernels import parallel_map, parallel_rows, using_threads
 
 
 @given(st.integers(0, 50), st.integers(1, 5))
 def test_threads_share_out_every_row_once(rows, threads):
     done = []
     with using_threads(threads):
-        share_rows(lambda first, last: done.extend(range(first, last)), rows, 1e12)
+        parallel_rows(lambda first, last: done.extend(range(first, last)), rows, 1e12)
     assert sorted(done) == list(range(rows))
 
 
@@ -22,4 +22,4 @@ def test_no_threads_is_an_error():
 @given(st.integers(0, 12), st.integers(1, 4))
 def test_shared_jobs_come_back_in_order(jobs, threads):
     with using_threads(threads):
-        assert list(share_jobs(str, range(jobs))) == list(map(str, range(jobs)))
+        assert list(parallel_map(str, range(jobs))) == list(map(str, range(jobs)))

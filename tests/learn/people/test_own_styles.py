@@ -5,8 +5,8 @@ from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS
 from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors
+from mira.learn.people.affinities import FittedAffinities
 from mira.learn.people.own_styles import OwnStyles
-from mira.learn.people.truth import Truth
 
 N = 4000
 ITEMS = np.arange(N, dtype=np.int32)
@@ -22,7 +22,7 @@ REAL = [np.digitize(JUDGED, [-2.5, -1.5, 0, 1.5]) + 1, np.where(JUDGED > 0.5, 5,
 def styles():
     users, items = np.repeat([0, 1, 2], [N, N, 1]), np.resize(ITEMS, 2 * N + 1)
     ratings = Ratings.collect(users, items, np.concatenate(REAL), (3, N), FIVE_STARS)
-    truth = Truth(
+    truth = FittedAffinities(
         Factors.unbiased(np.ones((3, 1), np.float32), AFFINITIES[:, None]), JUDGED[items], 1.2
     )
     return OwnStyles.fit(ratings, truth, 0.5, Streams())

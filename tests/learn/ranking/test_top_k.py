@@ -10,7 +10,7 @@ from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors, covariance
 from mira.learn.ranking.candidates import first_distinct, look_up, positions_in, strongest, without
 from mira.learn.ranking.tie_break import TieBreak
-from mira.learn.ranking.top_k import Chart, Ranker
+from mira.learn.ranking.top_k import GlobalRanker, Ranker
 
 SEEDS = st.integers(0, 10**6)
 
@@ -49,7 +49,7 @@ def test_the_best_unseen_items_are_those_of_a_sort_by_score_and_draw(
         factors.score(users, np.tile(np.arange(items, dtype=np.int32), (11, 1))), scores
     )
     assert np.array_equal(
-        Chart(scores[0], tie_break).best(users, rows_of(seen), count),
+        GlobalRanker(scores[0], tie_break).best(users, rows_of(seen), count),
         expected_best(scores[0], seen, count, draws),
     )
 
@@ -60,14 +60,16 @@ def test_tied_items_come_first_equally_often(items, tied, stride):
     users, scores = np.arange(40_000, dtype=np.int32), np.zeros(items)
     scores[::stride][:tied] = 1
     nothing = rows_of(np.zeros((len(users), 0), bool))
-    firsts = Chart(scores, TieBreak.among(items, Streams()("ties"))).best(users, nothing, 1).items
+    firsts = (
+        GlobalRanker(scores, TieBreak.among(items, Streams()("ties"))).best(users, nothing, 1).items
+    )
     wins, even = np.bincount(firsts[:, 0], minlength=items)[scores > 0], len(users) / scores.sum()
     assert np.abs(wins - even).max() < 4.5 * even**0.5
 
 
 def test_a_chart_of_nothing_but_ties_costs_a_user_no_more_than_their_list():
     users, items = np.arange(50_000, dtype=np.int32), 300_000
-    chart = Chart(np.zeros(items), TieBreak.among(items, Streams()("ties")))
+    chart = GlobalRanker(np.zeros(items), TieBreak.among(items, Streams()("ties")))
     nothing = rows_of(np.zeros((len(users), 0), bool))
     chart.best(users[:1], nothing, 10)
     start = time.process_time()

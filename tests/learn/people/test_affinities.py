@@ -5,9 +5,9 @@ from mira.core.ratings import Ratings
 from mira.core.scale import Scale
 from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors
-from mira.learn.people.truth import Truth
+from mira.learn.people.affinities import FittedAffinities
 
-LUCK = Streams()("luck")
+LUCK = Streams()("stream")
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def fitted():
     users, items = np.array(np.nonzero(rng.random((200, 40)) < 0.3), np.int32)
     values = draw.score(users, items) + 2 * rng.standard_normal(len(users))
     ratings = Ratings.collect(users, items, values, (200, 40), Scale(-50, 50))
-    return draw, ratings, Truth.from_draw(draw, ratings, LUCK)
+    return draw, ratings, FittedAffinities.from_draw(draw, ratings, LUCK)
 
 
 def test_truth_is_the_draw_with_mean_0_and_the_synthetic_deviation(fitted):

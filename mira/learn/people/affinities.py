@@ -20,7 +20,7 @@ _RANDOM_PAIRS = 20
 _LEAST_PRIOR_VARIANCE = 1e-3
 
 
-class Truth(NamedTuple):
+class FittedAffinities(NamedTuple):
     """Affinities with mean 0 on the rated pairs. `targets` holds the ratings in the same units."""
 
     factors: Factors
@@ -29,10 +29,10 @@ class Truth(NamedTuple):
     """The deviation of a target from its affinity."""
 
     @classmethod
-    def from_draw(cls, draw: Factors, ratings: Ratings, luck: Stream) -> Self:
+    def from_draw(cls, draw: Factors, ratings: Ratings, stream: Stream) -> Self:
         """`draw` scores pairs in rating points."""
         shape = ratings.n_users, ratings.n_items
-        pairs = luck.generator().integers(shape, size=(_RANDOM_PAIRS, 2), dtype=np.int32).T.copy()
+        pairs = stream.generator().integers(shape, size=(_RANDOM_PAIRS, 2), dtype=np.int32).T.copy()
         rated = draw.score(ratings.users, ratings.items)
         centre = float(rated.mean(dtype=np.float64))
         deviation = float(np.append(rated, draw.score(*pairs)).std(dtype=np.float64))
@@ -41,7 +41,7 @@ class Truth(NamedTuple):
         factors = _canonical(draw._replace(mean=draw.mean - centre), gain)
         return cls(factors, (ratings.values - centre) * gain, noise)
 
-    def redraw(self, ratings: Ratings, users: Ints, luck: Stream) -> Factors:
+    def redraw(self, ratings: Ratings, users: Ints, stream: Stream) -> Factors:
         """A row for each of `users`, who may repeat, drawn afresh given their ratings.
 
         The prior is the normal distribution that fits the present users.
@@ -54,7 +54,7 @@ class Truth(NamedTuple):
         with threadpool_limits(1, "blas"):
             covariance = np.cov(vectors.T, bias=True) + _LEAST_PRIOR_VARIANCE * np.eye(size)
             prior = np.tile(vectors.mean(axis=0), (len(users), 1)), np.linalg.inv(covariance)
-            drawn = draw_vectors(targets, items, *prior, self.noise, luck).draws
+            drawn = draw_vectors(targets, items, *prior, self.noise, stream).draws
         return old._replace(users=drawn[:, 1:].copy(), user_biases=drawn[:, 0].copy())
 
 
