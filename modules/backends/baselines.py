@@ -1,35 +1,52 @@
-"""The yardsticks: chance, and two lists that are the same for everyone."""
+"""The baselines: random lists, and two rankings that are the same for everyone."""
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows, grown
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.core.streams import below, branch
-from mira.learn.ranking.top_k import GlobalRanker, Ranking
+from mira.learn.ranking.top_k import ALL_ITEMS, GlobalRanker, Ranking, Subset, position_of
 from mira.modules.backends.protocol import BACKENDS, Context
 
 _PRIOR_RATINGS = 5
 
 
 def item_means(ratings: Ratings) -> Floats:
+    """Return each item's mean rating, counting five extra ratings at the overall mean."""
     sums = np.bincount(ratings.items, ratings.values, ratings.n_items)
     means = (sums + _PRIOR_RATINGS * ratings.mean) / (ratings.item_counts + _PRIOR_RATINGS)
     return means.astype(np.float32)
 
 
-class _SameForAll:
-    chart: GlobalRanker
+def unrated_mean(ratings: Ratings) -> float:
+    """Return what `item_means` gives an item without ratings, to the last bit."""
+    return _PRIOR_RATINGS * ratings.mean / _PRIOR_RATINGS
 
+
+class _SameForAll:
     def __init__(self, settings: Settings, context: Context) -> None:
-        self.tie_break = context.tie_break
+        self._context = context
+        self._offered: Ints | None = None
+        self._rank_by(np.zeros(0), 0)
+
+    def grow(self, context: Context) -> None:
+        self._context = context
+        self._rank_by(self._ranker.scores, self._unrated)
+
+    def offer(self, items: Ints) -> None:
+        self._offered, self._ranker = items, self._ranker.among(items)
 
     def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
-        return self.chart.best(users, seen, count)
+        return self._ranker.best(users, seen, count)
 
     def score(self, users: Ints, items: Ints) -> Floats:
-        return self.chart.scores[items]
+        return self._ranker.scores[items]
+
+    def _rank_by(self, scores: Array, unrated: float) -> None:
+        scores, self._unrated = grown(scores, len(self._context.catalogue), unrated), unrated
+        self._ranker = GlobalRanker(scores, self._context.tie_break).among(self._offered)
 
 
 @BACKENDS.register("popular")
@@ -37,7 +54,8 @@ class Popular(_SameForAll):
     """The items with the most ratings."""
 
     def learn(self, ratings: Ratings) -> None:
-        self.chart = GlobalRanker(ratings.item_counts, self.tie_break)
+        """Count each item's ratings."""
+        self._rank_by(ratings.item_counts, 0)
 
 
 @BACKENDS.register("item-mean")
@@ -47,9 +65,11 @@ class ItemMean(_SameForAll):
     needs_ratings = True
 
     def learn(self, ratings: Ratings) -> None:
-        self.chart = GlobalRanker(item_means(ratings), self.tie_break)
+        """Average each item's ratings."""
+        self._rank_by(item_means(ratings), unrated_mean(ratings))
 
     def predict(self, users: Ints, items: Ints) -> Floats:
+        """Return the items' means."""
         return self.score(users, items)
 
 
@@ -59,34 +79,54 @@ class Random:
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self.streams, self.n_items = context.streams, len(context.catalogue)
+        self._offered = ALL_ITEMS
         self.begin(0)
 
     def learn(self, ratings: Ratings) -> None:
-        """It has nothing to learn."""
+        """Learn nothing."""
+
+    def grow(self, context: Context) -> None:
+        """See `Grows`."""
+        self.n_items = len(context.catalogue)
+
+    def offer(self, items: Ints) -> None:
+        """See `TakesOffers`."""
+        self._offered = Subset.of(items, self.n_items)
 
     def begin(self, step: int) -> None:
+        """Take the step's own random stream."""
         self.stream = self.streams("random slates", step)
 
     def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
-        """A score only marks the place in the list."""
-        items = _draw_unseen(self.stream.key, users, seen, self.n_items, count)
+        """See `Backend`. A score only marks the place in the list."""
+        items = _draw_items(self.stream.key, users, seen, self._offered, self.n_items, count)
         falling = 1 - np.arange(count, dtype=np.float32) / np.float32(self.n_items)
         return Ranking(items, np.where(items == NOTHING, -np.inf, falling))
 
 
 @kernel
-def _draw_unseen(key: np.uint64, users: Ints, seen: Rows, n_items: int, count: int) -> Ints:
-    """Draw with replacement and skip repeats, so that a list costs what it holds."""
+def _draw_items(
+    key: np.uint64, users: Ints, excluded: Rows, offered: Subset, n_items: int, count: int
+) -> Ints:
+    """Return (users, count) items, by rejection sampling from the whole catalogue.
+
+    So the order in which a user meets items does not depend on which others are on offer.
+    """
     drawn = np.full((len(users), count), NOTHING, np.int32)
-    taken_in = np.full(n_items, NOTHING, np.int32)
+    size = len(offered.items) if len(offered.positions) else n_items
+    # The last entry is that of NOTHING, which is always taken.
+    taken_in = np.full(size + 1, NOTHING, np.int32)
     for row, user in enumerate(users):
-        for entry in range(seen.starts[row], seen.ends[row]):
-            taken_in[seen.columns[entry]] = row
+        left, taken_in[NOTHING] = size, row
+        for entry in range(excluded.starts[row], excluded.ends[row]):
+            position = position_of(offered, excluded.columns[entry])
+            left -= taken_in[position] != row
+            taken_in[position] = row
         own_key, attempt = branch(key, user), 0
-        for place in range(min(count, n_items - (seen.ends[row] - seen.starts[row]))):
+        for place in range(min(count, left)):
             item = below(branch(own_key, attempt), n_items)
-            while taken_in[item] == row:
+            while taken_in[position_of(offered, item)] == row:
                 attempt += 1
                 item = below(branch(own_key, attempt), n_items)
-            drawn[row, place], taken_in[item] = item, row
+            drawn[row, place], taken_in[position_of(offered, item)] = item, row
     return drawn

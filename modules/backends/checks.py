@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Floats, Ints, Rows
-from mira.core.guard import Checks, OutputError, distinct, finite, instance
+from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows, grown
+from mira.core.guard import Checks, OutputError, distinct, finite, indices, instance, shaped
 from mira.learn.ranking.candidates import without
 from mira.learn.ranking.top_k import Ranking
+from mira.modules.backends.adjustments import Adjustments
 
 
 def checked_ranking(result: Any, shape: tuple[int, int], n_items: int) -> Ranking:
@@ -20,21 +21,58 @@ def checked_ranking(result: Any, shape: tuple[int, int], n_items: int) -> Rankin
     return Ranking(items, finite(result.scores, "scores", shape, where=real, padding=-np.inf))
 
 
-def require_allowed(items: Ints, barred: Rows, n_items: int) -> None:
-    """Refuse an item that stands in its user's row of `barred`."""
-    if (without(items, barred, n_items) != items).any():
+def require_allowed(items: Ints, excluded: Rows, n_items: int) -> None:
+    """Refuse an item that stands in its user's row of `excluded`."""
+    if (without(items, excluded, n_items) != items).any():
         raise OutputError("an item that the user has rated, or that is not on offer")
 
 
 class BackendChecks(Checks):
+    """A check for each method of `protocol.py`. It follows the sizes and the offer."""
+
     def __init__(self, culprit: str, context: Any) -> None:
         super().__init__(culprit, context)
         self.n_users, self.n_items = context.n_users, len(context.catalogue)
         self.ends = context.scale.low, context.scale.high
+        self.is_offered: Bools | None = None
+
+    def grow(self, result: Any, context: Any) -> None:
+        """Note the new sizes."""
+        self.n_users, self.n_items = context.n_users, len(context.catalogue)
+        if self.is_offered is not None:
+            self.is_offered = grown(self.is_offered, self.n_items, False)
+
+    def offer(self, result: Any, items: Ints) -> None:
+        """Note the items that `best` may return."""
+        self.is_offered = np.zeros(self.n_items, bool)
+        self.is_offered[items] = True
+
+    def adjustments(self, result: Any, users: Ints) -> Adjustments:
+        """Require a score from 0 to 1 for each user, and the same items before and after."""
+        instance(result, Adjustments)
+        polarization = finite(result.polarization, "polarization scores", users.shape, (0, 1))
+        before, after = (self._rated(rows, len(users)) for rows in result[1:])
+        if not all(map(np.array_equal, before[:3], after[:3])):
+            raise OutputError("other items after the move than before")
+        return Adjustments(polarization, before, after)
+
+    def _rated(self, rows: Any, count: int) -> Rows:
+        instance(rows, Rows)
+        size = np.size(rows.columns)
+        starts, ends = (shaped(edges, "row edges", (count,), "iu") for edges in rows[:2])
+        if ((starts < 0) | (starts > ends) | (ends > size)).any():
+            raise OutputError("rows that lie outside their entries")
+        places = Rows(starts.astype(np.int64), ends.astype(np.int64), *rows[2:]).places()
+        items, values = (shaped(part, "entries", (size,))[places] for part in rows[2:])
+        items = indices(items, "items", places.shape, self.n_items)
+        return Rows.packed(ends - starts, items, finite(values, "ratings", places.shape))
 
     def best(self, result: Any, users: Ints, seen: Rows, count: int) -> Ranking:
         best = checked_ranking(result, (len(users), count), self.n_items)
         require_allowed(best.items, seen, self.n_items)
+        listed = best.items[best.items != NOTHING]
+        if self.is_offered is not None and not self.is_offered[listed].all():
+            raise OutputError("an item that is not on offer")
         if (best.scores[:, 1:] > best.scores[:, :-1]).any():
             raise OutputError("scores that are not in falling order")
         return best

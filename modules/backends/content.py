@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mira.core.arrays import grown
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.learn.factorization.factors import Factors, directions
@@ -20,10 +21,21 @@ class Content(RankedByVectors):
     needs_genres = True
 
     def __init__(self, settings: Settings, context: Context) -> None:
-        self.genres = directions(context.catalogue.genres.astype(np.float32))
-        self.tie_break = context.tie_break
+        self._profiles = self._genres = context.catalogue.genres[:0].astype(np.float32)
+        self.grow(context)
+
+    def grow(self, context: Context) -> None:
+        """Add the new items' genres, and empty profiles for the new users."""
+        new = directions(context.catalogue.genres[len(self._genres) :].astype(np.float32))
+        self._genres, self._context = np.vstack([self._genres, new]), context
+        self._rank()
 
     def learn(self, ratings: Ratings) -> None:
+        """Sum each user's profile of genres."""
         valences = ratings.by_user._replace(values=ratings.scale.valence(ratings.values))
-        profiles = directions(genre_sums(valences, self.genres))
-        self.ranker = Ranker(Factors.unbiased(profiles, self.genres), self.tie_break)
+        self._profiles = directions(genre_sums(valences, self._genres))
+        self._rank()
+
+    def _rank(self) -> None:
+        factors = Factors.unbiased(grown(self._profiles, self._context.n_users), self._genres)
+        self.ranker = Ranker(factors, self._context.tie_break)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows, grown
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.learn.ranking.candidates import gather, strongest, without
 from mira.learn.ranking.top_k import Ranking
-from mira.modules.backends.baselines import item_means
+from mira.modules.backends.baselines import item_means, unrated_mean
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import for_rows
 from mira.modules.retrieval.neighbour_index import space_of_ratings
@@ -20,6 +20,8 @@ _BLOCK = 256
 
 
 class CosineSettings(Settings):
+    """The settings of `cosine`."""
+
     neighbours: int = Field(10, ge=1, le=1000)
     """Similar users behind its own lists and predictions. The `paper` cycle sets its own."""
 
@@ -30,16 +32,35 @@ class Cosine:
 
     def __init__(self, settings: CosineSettings, context: Context) -> None:
         self.neighbours, self.context = settings.neighbours, context
+        self._known: KnownNeighbours | None = None
+        self._is_offered: Bools | None = None
 
     def learn(self, ratings: Ratings) -> None:
-        self.ratings = ratings
-        self._item_means = item_means(ratings)
-        self._known: KnownNeighbours | None = None
+        """Keep the ratings. Neighbours are found when they are first wanted."""
+        self.ratings, self._item_means, self._known = ratings, item_means(ratings), None
+
+    def grow(self, context: Context) -> None:
+        """See `Grows`. New users have no neighbours, and new items are in nobody's pool."""
+        if context.neighbour_tie_break != self.context.neighbour_tie_break:
+            self._known = None
+        if self._known:
+            self._known.grow(context.n_users)
+        if self._is_offered is not None:
+            self._is_offered = grown(self._is_offered, len(context.catalogue), False)
+        self.context = context
+
+    def offer(self, items: Ints) -> None:
+        """See `TakesOffers`."""
+        self._is_offered = np.zeros(len(self.context.catalogue), bool)
+        self._is_offered[items] = True
 
     def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+        """Return the items of highest mean rating among each user's neighbours."""
         best = Ranking.empty(len(users), count)
         for rows, pool in self._pools(users):
-            items = without(pool.items, seen.take(rows), self.ratings.n_items)
+            items = without(pool.items, seen.take(rows), len(self.context.catalogue))
+            if self._is_offered is not None:
+                items[~self._is_offered[items]] = NOTHING
             draw = self.context.tie_break, users[rows]
             places = strongest(items, np.zeros_like(items), pool.means, pool.raters, count, *draw)
             best.items[rows] = gather(items, places)
@@ -47,16 +68,17 @@ class Cosine:
         return best
 
     def predict(self, users: Ints, items: Ints) -> Floats:
-        """Where no neighbour has rated the item, ours: its mean rating among all users."""
+        """Return the neighbours' mean rating, or if they have none (ours), the item's mean."""
         return for_rows(self._predict_pairs, users, items)
 
     def _predict_pairs(self, users: Ints, items: Ints) -> Floats:
-        predictions = self._item_means[items]
+        n_items = len(self.context.catalogue)
+        predictions = grown(self._item_means, n_items, unrated_mean(self.ratings))[items]
         order = np.argsort(users, kind="stable")
         distinct, counts = np.unique(users, return_counts=True)
         asked = Rows.packed(counts, order.astype(np.int32), predictions)
         for rows, pool in self._pools(distinct):
-            means = np.full((len(rows), self.ratings.n_items + 1), np.nan, np.float32)
+            means = np.full((len(rows), n_items + 1), np.nan, np.float32)
             np.put_along_axis(means, pool.items, pool.means, axis=1)
             pairs = asked.columns[asked.take(rows).places()]
             found = means[asked.take(rows).owners(), items[pairs]]
@@ -66,7 +88,9 @@ class Cosine:
     def _pools(self, users: Ints) -> Iterator[tuple[Ints, Pool]]:
         if self._known is None:
             space = space_of_ratings(self.ratings, self.context.neighbour_tie_break)
-            self._known = KnownNeighbours(space, self.ratings.n_users, self.neighbours)
+            known = KnownNeighbours(space, self.ratings.n_users, self.neighbours)
+            known.grow(self.context.n_users)
+            self._known = known
         for start in range(0, len(users), _BLOCK):
             rows = np.arange(start, min(start + _BLOCK, len(users)), dtype=np.int32)
             yield rows, pool_ratings(self.ratings, self._known.of(users[rows]))

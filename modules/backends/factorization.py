@@ -14,6 +14,7 @@ from mira.learn.depolarize import depolarize
 from mira.learn.detector import detector_for
 from mira.learn.factorization.trainer import Trainer, TrainerSettings
 from mira.learn.ranking.top_k import Ranker
+from mira.modules.backends.adjustments import Adjustments
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import RankedByVectors
 
@@ -30,18 +31,27 @@ class MF(RankedByVectors):
         self.trainer = Trainer(settings, shape, self.biased, context.streams)
         self.scale, self.tie_break = context.scale, context.tie_break
 
-    def targets(self, ratings: Ratings) -> Floats:
-        return ratings.values
-
     def learn(self, ratings: Ratings) -> None:
-        self.trainer.fit(ratings, self.targets(ratings))
+        """Go on training the factors, on all ratings."""
+        self.trainer.fit(ratings, self._targets(ratings))
+        self.restored()
+
+    def grow(self, context: Context) -> None:
+        """See `Grows`. New users and items have their small random starting vectors."""
+        self.trainer.grow(context.n_users, len(context.catalogue))
+        self.tie_break = context.tie_break
         self.restored()
 
     def restored(self) -> None:
+        """Rank by the trainer's present factors."""
         self.ranker = Ranker(self.trainer.factors, self.tie_break)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
+        """Return the scores, cut to the scale."""
         return np.clip(self.score(users, items), self.scale.low, self.scale.high)
+
+    def _targets(self, ratings: Ratings) -> Floats:
+        return ratings.values
 
 
 @BACKENDS.register("biased-mf", TrainerSettings)
@@ -52,6 +62,8 @@ class BiasedMF(MF):
 
 
 class UpaSettings(TrainerSettings):
+    """The settings of the polarization-aware back ends."""
+
     strength: float = Field(1.0, ge=0, le=100)
     """Multiplies the shift towards the middle of a user's range."""
     clamp: bool = True
@@ -73,7 +85,21 @@ class UpaMF(MF):
         super().__init__(settings, context)
         self.settings, self.shuffling = settings, context.streams("placebo")
 
+    def resume(self, ratings: Ratings) -> None:
+        """See `Resumes`. The adjustments follow from the ratings alone."""
+        self._targets(ratings)
+
+    def adjustments(self, users: Ints) -> Adjustments:
+        """See `AdjustsRatings`. A user who arrived after the last training has no ratings."""
+        phi, before, after = self._adjustments
+        is_new, rows = users >= len(phi), np.minimum(users, len(phi) - 1)
+        before = before.take(rows)
+        before.ends[is_new] = before.starts[is_new]
+        polarization = np.where(is_new, self._unrated_phi, phi[rows])
+        return Adjustments(polarization, before, before._replace(values=after.values))
+
     def polarization(self, ratings: Ratings) -> Floats:
+        """Return each user's polarization score phi, from 0 to 1."""
         if self.settings.phi is not None:
             return np.full(ratings.n_users, self.settings.phi, np.float32)
         phi = detector_for(ratings.scale).phi(ratings)
@@ -85,11 +111,16 @@ class UpaMF(MF):
             phi[ring] = phi[np.roll(ring, -1)]
         return phi
 
-    def targets(self, ratings: Ratings) -> Floats:
-        settings, phi = self.settings, self.polarization(ratings)
-        return self.weigh(ratings, depolarize(ratings, phi, settings.strength, settings.clamp), phi)
+    def _targets(self, ratings: Ratings) -> Floats:
+        settings, phi, rows = self.settings, self.polarization(ratings), ratings.by_user
+        moved = depolarize(ratings, phi, settings.strength, settings.clamp)
+        targets = self._blend(ratings, moved, phi)
+        self._adjustments = Adjustments(phi, rows, rows._replace(values=targets))
+        unrated = detector_for(self.scale).base_rate if settings.phi is None else settings.phi
+        self._unrated_phi = np.float32(unrated)
+        return targets
 
-    def weigh(self, ratings: Ratings, moved: Floats, phi: Floats) -> Floats:
+    def _blend(self, ratings: Ratings, moved: Floats, phi: Floats) -> Floats:
         return moved
 
 
@@ -104,7 +135,7 @@ class BiasedUpaMF(UpaMF):
 class WUpaMF(UpaMF):
     """MF on a blend of real and moved ratings, weighted by the user's polarization."""
 
-    def weigh(self, ratings: Ratings, moved: Floats, phi: Floats) -> Floats:
+    def _blend(self, ratings: Ratings, moved: Floats, phi: Floats) -> Floats:
         """This target has the gradient of the paper's weighted sum of two squared errors."""
         weights = phi[ratings.users]
         return (1 - weights) * ratings.values + weights * moved

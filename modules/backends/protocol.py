@@ -2,18 +2,18 @@
 
 A back end is built as `backend(settings, context)`. Users and items are int32 indices. Where a
 method takes both, `items` has an entry or a row for each user; the result for NOTHING is ignored.
-A class with `needs_genres = True` is given pseudo-genres where the data has none. One with
-`needs_ratings = True` is refused on a click log, whose ratings are all 1.
+Class attributes declare what it needs: see `Tags`.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from mira.core.arrays import Floats, Ints, Rows
 from mira.core.catalogue import Catalogue
 from mira.core.errors import MiraError
+from mira.core.events import Events
 from mira.core.ratings import Ratings
 from mira.core.registry import Component, Registry
 from mira.core.scale import Scale
@@ -21,6 +21,7 @@ from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors
 from mira.learn.ranking.tie_break import TieBreak
 from mira.learn.ranking.top_k import Ranking
+from mira.modules.backends.adjustments import Adjustments
 from mira.modules.backends.checks import BackendChecks
 
 
@@ -48,48 +49,67 @@ class Context:
 
 
 class Backend(Protocol):
+    """What every back end has."""
+
     def learn(self, ratings: Ratings) -> None:
         """Learn from all ratings so far, going on from the last call where that is possible."""
 
     def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
-        """Each user's best items outside their row of `seen`, of which only the columns count.
+        """Return each user's best items. A shorter list is the start of a longer one.
 
-        A shorter list is the start of a longer one.
+        Args:
+            users: (rows,).
+            seen: A row of excluded items for each user, of which only the columns count: those
+                that the user has taken, unless repeats are allowed, and those that are not on
+                offer, unless the back end has `offer`.
+            count: The length of a list.
         """
 
 
 @runtime_checkable
 class Scores(Protocol):
+    """A back end that can score any item."""
+
     def score(self, users: Ints, items: Ints) -> Floats:
         """What `best` ranks by, for given items."""
 
 
 @runtime_checkable
 class Predicts(Protocol):
+    """A back end that predicts ratings."""
+
     def predict(self, users: Ints, items: Ints) -> Floats:
         """Ratings, within the scale."""
 
 
 @runtime_checkable
 class HasUserVectors(Protocol):
+    """A back end that knows which users are alike."""
+
     def user_vectors(self) -> Floats:
         """A row per user, in which similar users have a high cosine."""
 
 
 @runtime_checkable
 class HasItemVectors(Protocol):
+    """A back end that knows which items are alike."""
+
     def item_vectors(self) -> Floats:
         """A row per item, in which items that please the same users have a high product."""
 
 
 @runtime_checkable
 class KnowsUncertainty(Protocol):
+    """A back end that knows how sure it is."""
+
     def uncertainty(self, users: Ints, items: Ints) -> Floats:
         """The deviation of its belief about each score."""
 
 
 @runtime_checkable
 class KnowsChances(Protocol):
+    """A back end that has a probability for each rating."""
+
     def like_probability(self, users: Ints, items: Ints) -> Floats:
         """The chance that the user likes the item."""
 
@@ -99,21 +119,104 @@ class KnowsChances(Protocol):
 
 @runtime_checkable
 class Changes(Protocol):
+    """A back end that changes its answers between retrainings."""
+
     def begin(self, step: int) -> None:
         """Start a step. Having this method says that answers change between retrainings."""
+
+
+@runtime_checkable
+class Grows(Protocol):
+    """A back end that takes in new users and items between retrainings."""
+
+    def grow(self, context: Context) -> None:
+        """Take a context with more users or a longer catalogue. Earlier indices stay as they are.
+
+        From now on the new users and items can be scored and ranked, as having no ratings. Their
+        starting values must depend on their own row alone, not on who else arrives or when.
+        """
+
+
+@runtime_checkable
+class TakesOffers(Protocol):
+    """A back end that ranks only the items on offer, so that `seen` need not list the others."""
+
+    def offer(self, items: Ints) -> None:
+        """Rank only these ascending items until the next call, also after `learn` and `grow`.
+
+        Before the first call all items are on offer. `seen` may name items outside the offer. An
+        offer is not part of `STATE`: it is made again after a restore.
+        """
+
+
+@runtime_checkable
+class LearnsEvents(Protocol):
+    """A back end that also wants repeats, and what was shown and passed over."""
+
+    def learn_events(self, events: Events) -> None:
+        """Take the platform's whole log so far. It comes before each `learn` and `resume`."""
+
+
+@runtime_checkable
+class Resumes(Protocol):
+    """A back end with a `STATE` that derives something more from the ratings that it learned."""
+
+    def resume(self, ratings: Ratings) -> None:
+        """Take the ratings of the last `learn` again, after `STATE` is restored. Learn nothing."""
+
+
+@runtime_checkable
+class AdjustsRatings(Protocol):
+    """A back end that moves ratings before it learns from them."""
+
+    def adjustments(self, users: Ints) -> Adjustments:
+        """Return these users' adjustments. It copies no ratings, so it may be called per block."""
+
+
+def restore_learning(backend: Backend, ratings: Ratings, events: Callable[[], Events]) -> None:
+    """Finish restoring a back end: one without a `STATE` learns again, and any other may `resume`.
+
+    Args:
+        backend: Built for the present users and items, with its `STATE` already restored.
+        ratings: Those of its last `learn`, with the `n_users` and `n_items` that they had then.
+            Only a back end without `grow` needs them at the present sizes.
+        events: Returns the log as it stood then.
+    """
+    finish = getattr(backend, "resume", None) if hasattr(backend, "STATE") else backend.learn
+    if finish:
+        if isinstance(backend, LearnsEvents):
+            backend.learn_events(events())
+        finish(ratings)
 
 
 BACKENDS: Registry[Backend] = Registry("back end", BackendChecks)
 
 
+class Tags(NamedTuple):
+    """What a back end needs. It declares each with a class attribute of the same name."""
+
+    needs_ratings: bool = False
+    """It is refused on a click log, whose ratings are all 1."""
+    needs_genres: bool = False
+    """It is given pseudo-genres where the data has none."""
+    needs_truth: bool = False
+    """It is given `Context.truth`."""
+
+
+def tags_of(backend: Component[Backend]) -> Tags:
+    """Return the tags of a back end as a scenario chose it, such as `settings.backend`."""
+    return _declared(backend.factory)
+
+
+def _declared(factory: object) -> Tags:
+    return Tags(*(bool(getattr(factory, name, False)) for name in Tags._fields))
+
+
 def require_suitable(backend: Component[Backend], scale: Scale) -> None:
-    """Refuse a back end that cannot learn from feedback on this scale."""
-    if scale.is_clicks and getattr(backend.factory, "needs_ratings", False):
-        suitable = [
-            name
-            for name, entry in BACKENDS.entries.items()
-            if not any(getattr(entry.factory, f"needs_{it}", False) for it in ("ratings", "truth"))
-        ]
+    """Raise a MiraError if a back end cannot learn from feedback on this scale."""
+    if scale.is_clicks and tags_of(backend).needs_ratings:
+        tags = {name: _declared(entry.factory) for name, entry in BACKENDS.entries.items()}
+        suitable = [name for name, it in tags.items() if not (it.needs_ratings or it.needs_truth)]
         raise MiraError(
             f"The back end '{backend.name}' needs ratings, and the data is a click log. "
             f"These need none: {', '.join(suitable)}."

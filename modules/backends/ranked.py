@@ -9,14 +9,25 @@ from mira.learn.ranking.top_k import Ranker, Ranking
 
 
 class RankedByFactors:
-    """Ranks and scores with `ranker`, which a subclass sets when it learns."""
+    """Ranks and scores with `ranker`, which a subclass sets when it learns or grows."""
 
     ranker: Ranker
+    _offered: Ints | None = None
+    _on_offer: tuple[Ranker, Ranker] | None = None
+    """A `ranker`, and the same among the items on offer."""
+
+    def offer(self, items: Ints) -> None:
+        """See `TakesOffers`."""
+        self._offered, self._on_offer = items, None
 
     def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
-        return self.ranker.best(users, seen, count)
+        """See `Backend`."""
+        if self._on_offer is None or self._on_offer[0] is not self.ranker:
+            self._on_offer = self.ranker, self.ranker.among(self._offered)
+        return self._on_offer[1].best(users, seen, count)
 
     def score(self, users: Ints, items: Ints) -> Floats:
+        """See `Scores`."""
         return self.ranker.factors.score(users, items)
 
 
@@ -24,9 +35,11 @@ class RankedByVectors(RankedByFactors):
     """For factors that also say which users, and which items, are alike."""
 
     def user_vectors(self) -> Floats:
+        """See `HasUserVectors`."""
         return self.ranker.factors.users
 
     def item_vectors(self) -> Floats:
+        """See `HasItemVectors`."""
         return self.ranker.factors.items
 
 

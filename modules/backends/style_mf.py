@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Floats, Ints, Rows
+from mira.core.arrays import Floats, Ints, Rows, grown
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.ratings import Ratings
 from mira.learn.factorization.trainer import Trainer, TrainerSettings
@@ -13,6 +13,8 @@ from mira.modules.backends.ranked import RankedByVectors, for_rows
 
 
 class StyleSettings(TrainerSettings):
+    """The settings of `style-mf`."""
+
     shrinkage: float = Field(3.0, gt=0, le=1000)
     """Imaginary ratings that pull a user's mean and deviation towards everyone's."""
     variance: float = Field(0.9, ge=0.01, le=100)
@@ -35,15 +37,12 @@ class StyleMF(RankedByVectors):
         self.trainer = Trainer(settings, shape, True, context.streams)
         self.means = self.deviations = self.levels = np.zeros(0, np.float32)
         self.n_levels, self.counts = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        self._unrated_style = context.scale.middle, 1.0
 
     def learn(self, ratings: Ratings) -> None:
-        users, values, extra = ratings.users, ratings.values, self.settings.shrinkage
-        weights = ratings.by_user.lengths + extra
-        means = (np.bincount(users, values, ratings.n_users) + extra * ratings.mean) / weights
-        squares = np.square(values - means[users])
-        usual = (squares.mean() if len(squares) else 0) or 1
-        variances = (np.bincount(users, squares, ratings.n_users) + extra * usual) / weights
-        self.means, self.deviations = means.astype(np.float32), np.sqrt(variances, dtype=np.float32)
+        """Measure each user's style, and go on training the factors on standardised ratings."""
+        users, values = ratings.users, ratings.values
+        self.means, self.deviations = self._styles(ratings)
         standard = (values - self.means[users]) / self.deviations[users]
         self.trainer.fit(ratings, standard)
 
@@ -54,11 +53,37 @@ class StyleMF(RankedByVectors):
         self.levels, self.counts = distinct[pairs % span], counts.astype(np.int32)
         self.restored()
 
+    def resume(self, ratings: Ratings) -> None:
+        """See `Resumes`. The style of a user without ratings follows from everyone's."""
+        self._styles(ratings)
+
+    def grow(self, context: Context) -> None:
+        """See `Grows`. New users have the mean style."""
+        n_users, (mean, deviation) = context.n_users, self._unrated_style
+        self.trainer.grow(n_users, len(context.catalogue))
+        self.means = grown(self.means, n_users, mean)
+        self.deviations = grown(self.deviations, n_users, deviation)
+        self.n_levels, self.tie_break = grown(self.n_levels, n_users), context.tie_break
+        self.restored()
+
     def restored(self) -> None:
+        """Rank by the trainer's present factors."""
         self.ranker = Ranker(self.trainer.factors, self.tie_break)
 
     def predict(self, users: Ints, items: Ints) -> Floats:
+        """Return ratings in each user's own style."""
         return for_rows(self._predict_pairs, users, items)
+
+    def _styles(self, ratings: Ratings) -> tuple[Floats, Floats]:
+        """Return each user's mean and deviation, and note those of a user without ratings."""
+        users, values, extra = ratings.users, ratings.values, self.settings.shrinkage
+        weights = ratings.by_user.lengths + extra
+        means = (np.bincount(users, values, ratings.n_users) + extra * ratings.mean) / weights
+        squares = np.square(values - means[users])
+        usual = (squares.mean() if len(squares) else 0) or 1
+        variances = (np.bincount(users, squares, ratings.n_users) + extra * usual) / weights
+        self._unrated_style = ratings.mean, float(np.sqrt(usual, dtype=np.float32))
+        return means.astype(np.float32), np.sqrt(variances, dtype=np.float32)
 
     def _predict_pairs(self, users: Ints, items: Ints) -> Floats:
         standard = self.score(users, items)

@@ -6,7 +6,7 @@ thread and answers each user separately, so results still ignore threads and blo
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.ratings import Ratings
 from mira.learn.factorization.factors import directions
@@ -22,13 +22,20 @@ _SKETCH_RANK, _CANDIDATES_PER_NEIGHBOUR = 48, 20
 
 
 def space_of_vectors(vectors: Floats, known: Bools, tie_break: TieBreak) -> Space:
-    is_small = len(known) <= MOST_EXACT["vectors"]
+    """Return a search among (users, width) `vectors`, of whom only the `known` take part."""
+    is_small = _extent(np.flatnonzero(known)) <= MOST_EXACT["vectors"]
     return (VectorSpace if is_small else IndexedVectors)(vectors, known, tie_break)
 
 
 def space_of_ratings(ratings: Ratings, tie_break: TieBreak) -> Space:
-    is_small = ratings.n_users <= MOST_EXACT["ratings"]
+    """Return a search among users by the cosine of their ratings."""
+    is_small = _extent(ratings.users) <= MOST_EXACT["ratings"]
     return (RatingSpace if is_small else IndexedRatings)(ratings, tie_break)
+
+
+def _extent(indices: Array) -> int:
+    """A size that later users or items without ratings do not change, nor therefore any result."""
+    return int(indices.max(initial=0)) + 1
 
 
 class IndexedVectors:
@@ -69,10 +76,12 @@ class IndexedRatings:
 
         self._tie_break = tie_break
         self._units, self._n_items = ratings.by_user.directions(), ratings.n_items
-        shape = ratings.n_users, ratings.n_items
+        shape = ratings.n_users, _extent(ratings.items)
         table = csr_array((self._units.values, (ratings.users, ratings.items)), shape=shape)
         with threadpool_limits(1):
-            axes = randomized_svd(table, min(_SKETCH_RANK, *shape), n_iter=2, random_state=0)[2]
+            raters = table[: _extent(ratings.users)]
+            rank = min(_SKETCH_RANK, *raters.shape)
+            axes = randomized_svd(raters, rank, n_iter=2, random_state=0)[2]
         sketches = np.ascontiguousarray(table @ axes.T, np.float32)
         self._sketches = IndexedVectors(sketches, ratings.by_user.lengths > 0, tie_break)
 

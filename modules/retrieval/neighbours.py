@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows, grown
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import (
     WIDTH,
@@ -111,7 +111,14 @@ class KnownNeighbours:
         self._space, self._count = space, count
         self._kept, self._found = Ranking.empty(n_users, count), np.zeros(n_users, bool)
 
+    def grow(self, n_users: int) -> None:
+        """Add users up to `n_users`. The space does not know them, so they have no neighbours."""
+        items, scores = self._kept
+        self._kept = Ranking(grown(items, n_users, NOTHING), grown(scores, n_users, -np.inf))
+        self._found = grown(self._found, n_users, True)
+
     def of(self, users: Ints) -> Ranking:
+        """Return the (users, count) nearest users, with their cosines."""
         new = users[~self._found[users]]
         self._kept.items[new], self._kept.scores[new] = self._space.nearest(new, self._count)
         self._found[new] = True

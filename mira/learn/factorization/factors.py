@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mira.core.arrays import Array, Floats, Ints
+from mira.core.arrays import Array, Floats, Ints, grown
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import WIDTH, load, multiply_add, spread, total
 
@@ -22,6 +22,15 @@ class Factors(NamedTuple):
     def unbiased(cls, users: Floats, items: Floats) -> Self:
         return cls(
             users, items, np.zeros(len(users), np.float32), np.zeros(len(items), np.float32), 0.0
+        )
+
+    def grown(self, n_users: int, n_items: int) -> Self:
+        """Return these factors with rows of zeros up to `n_users` and `n_items`."""
+        return self._replace(
+            users=grown(self.users, n_users),
+            items=grown(self.items, n_items),
+            user_biases=grown(self.user_biases, n_users),
+            item_biases=grown(self.item_biases, n_items),
         )
 
     def score(self, users: Ints, items: Ints) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Floats, Ints, Offsets
+from mira.core.arrays import Floats, Ints, Offsets, grown
 from mira.core.errors import MiraError
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import (
@@ -73,9 +73,17 @@ class Trainer:
         self, settings: TrainerSettings, shape: tuple[int, int], biased: bool, streams: Streams
     ) -> None:
         self.settings, self.biased, self.streams = settings, biased, streams
-        self.users, self.items = self._start("users", shape[0]), self._start("items", shape[1])
-        self.user_biases, self.item_biases = (np.zeros(count, np.float32) for count in shape)
+        self.users = self.items = aligned_zeros(0, padded(settings.rank))
+        self.user_biases = self.item_biases = np.zeros(0, np.float32)
         self.centre, self.unit, self.fits = 0.0, 1.0, 0
+        self.grow(*shape)
+
+    def grow(self, n_users: int, n_items: int) -> None:
+        """Add users and items up to these counts, with starting values keyed by their row."""
+        self.users = self._started("users", self.users, n_users)
+        self.items = self._started("items", self.items, n_items)
+        self.user_biases = grown(self.user_biases, n_users)
+        self.item_biases = grown(self.item_biases, n_items)
 
     @property
     def factors(self) -> Factors:
@@ -131,11 +139,13 @@ class Trainer:
             self._check_convergence()
         self.fits += 1
 
-    def _start(self, side: str, count: int) -> Floats:
-        rank = self.settings.rank
+    def _started(self, side: str, old: Floats, count: int) -> Floats:
+        if count <= len(old):
+            return old
+        rank, new = self.settings.rank, np.arange(len(old), count)
         vectors = aligned_zeros(count, padded(rank))
-        draws = self.streams(f"starting {side}").normal(np.arange(count), np.arange(rank)[None])
-        vectors[:, :rank] = _START_DEVIATION * draws
+        draws = self.streams(f"starting {side}").normal(new, np.arange(rank)[None])
+        vectors[: len(old)], vectors[len(old) :, :rank] = old, _START_DEVIATION * draws
         return vectors
 
     def _standardise(self, ratings: Ratings, targets: Floats) -> None:

@@ -11,12 +11,13 @@ Keyed draws break ties in that order, among an item's links and among a user's b
 """
 
 from collections.abc import Callable
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mira.core.arrays import NOTHING, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Floats, Ints, Rows, grown
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import padded
 from mira.core.ratings import Ratings
@@ -24,7 +25,7 @@ from mira.core.streams import Streams
 from mira.learn.people.subsets import choose_ratings
 from mira.learn.ranking.candidates import gather
 from mira.learn.ranking.tie_break import TieBreak, by_count, insert_drawn, order_of
-from mira.learn.ranking.top_k import TILE, Ranking, select_best
+from mira.learn.ranking.top_k import ALL_ITEMS, TILE, Ranking, Subset, position_of, select_best
 
 _LINKS = 20
 _FEWEST_RATINGS = 5
@@ -42,6 +43,18 @@ class _Weights(NamedTuple):
 
 
 class Associations:
+    """Weights between items, fitted once.
+
+    Ties among links depend on `ratings.n_items`. To get the same weights again after the catalogue
+    has grown, fit at the earlier size and then `grow`.
+
+    Args:
+        ratings: Who rated what. The values are ignored.
+        regularisation: EASE's penalty lambda.
+        dense: How many of the most rated items EASE covers.
+        streams: For the draws that break ties.
+    """
+
     def __init__(
         self, ratings: Ratings, regularisation: float, dense: int, streams: Streams
     ) -> None:
@@ -50,7 +63,7 @@ class Associations:
             ratings = ratings.where(counted)
         counts = ratings.item_counts
         self._items = by_count(counts, streams("most rated"))
-        self._tie_break = TieBreak.among(len(counts), streams("tied associations"))
+        self._streams, self._offered, self._closed = streams, ALL_ITEMS, np.zeros(0, np.int32)
         slots = np.argsort(self._items).astype(np.int32)
         head = min(dense, int(np.count_nonzero(counts >= _FEWEST_RATINGS)))
         gram, links = np.zeros((head, head), np.float32), Ranking.empty(len(slots), _LINKS)
@@ -68,28 +81,60 @@ class Associations:
         if head:
             _solve_in_place(gram, regularisation)
 
+    def grow(self, n_items: int) -> None:
+        """Add items without any association, up to `n_items`. Call `among` again afterwards."""
+        slots, dense, links = self._weights
+        if n_items > len(slots):
+            new = np.arange(len(slots), n_items, dtype=np.int32)
+            links = Ranking(grown(links.items, n_items, NOTHING), grown(links.scores, n_items))
+            self._items = np.append(self._items, new)
+            self._weights = _Weights(np.append(slots, new), dense, links)
+
+    def among(self, items: Ints | None) -> "Associations":
+        """Return the same weights towards only these ascending items, or towards all for None.
+
+        Results are those that excluding the others would give. Any item may still be a cue.
+        """
+        other, (slots, dense, _) = copy(self), self._weights
+        other._offered, other._closed = ALL_ITEMS, self._closed[:0]
+        if items is not None and len(items) < len(slots):
+            # All of EASE's items are summed, since whole rows add faster than parts of them.
+            head, offered = np.arange(len(dense), dtype=np.int32), slots[items]
+            other._offered = Subset.of(np.append(head, offered[offered >= len(head)]), len(slots))
+            other._closed = np.setdiff1d(head, offered, assume_unique=True)
+        return other
+
     def spread_from(
-        self, users: Ints, cues: Rows, barred: Rows, count: int
+        self, users: Ints, cues: Rows, excluded: Rows, count: int
     ) -> tuple[Ranking, Callable[[Ints], Floats]]:
-        """Each row's items of greatest positive weight from its cues, and the weight of any."""
-        slots, rows = self._weights.slots, len(cues.starts)
-        sums, best = (
-            np.zeros((rows, padded(len(slots), TILE)), np.float32),
-            Ranking.empty(rows, count),
-        )
+        """Sum the weights from each user's cues.
+
+        Args:
+            users: (rows,), for their ties.
+            cues: A row of items for each user.
+            excluded: A row for each user, of items whose sum is 0.
+            count: The length of a list.
+
+        Returns:
+            The items of greatest positive sum, and a function from (rows, k) items to their sums.
+        """
+        slots, rows, offered = self._weights.slots, len(cues.starts), self._offered
+        width = len(offered.items) if len(offered.positions) else len(slots)
+        sums, best = np.zeros((rows, padded(width, TILE)), np.float32), Ranking.empty(rows, count)
         work = cues.lengths.sum() * len(self._weights.dense) / 4 + sums.size
-        arguments = self._weights, cues, barred, self._tie_break, users, sums, best
-        parallel_rows(_spread, rows, work, *arguments)
-        best.clear(best.scores <= 0)
+        tie_break = TieBreak.among(len(slots), self._streams("tied associations"))
+        arguments = offered, self._closed, cues, excluded, tie_break, users, sums, best
+        parallel_rows(_spread, rows, work, self._weights, *arguments)
 
         def strength(items: Ints) -> Floats:
-            return gather(sums, np.where(items == NOTHING, NOTHING, slots[items]), 0)
+            positions = offered.positions[slots[items]] if len(offered.positions) else slots[items]
+            return gather(sums, np.where(items == NOTHING, NOTHING, positions), 0)
 
-        items = np.where(best.items == NOTHING, NOTHING, self._items.take(best.items, mode="clip"))
+        items = np.where(best.items == NOTHING, NOTHING, self._items[best.items])
         return Ranking(items, best.scores), strength
 
     def weights(self, sources: Ints, target: int) -> Floats:
-        """From each of one user's cues to one item."""
+        """Return the weight from each of one user's cues, `sources`, to the item `target`."""
         slots, dense, links = self._weights
         origins, goal = slots[sources], slots[target]
         weights: Floats = np.where(links.items[origins] == goal, links.scores[origins], 0).sum(
@@ -166,15 +211,21 @@ def _spread(
     first: int,
     last: int,
     weights: _Weights,
+    offered: Subset,
+    closed: Ints,
     cues: Rows,
-    barred: Rows,
+    excluded: Rows,
     tie_break: TieBreak,
     users: Ints,
     sums: Floats,
     best: Ranking,
 ) -> None:
-    """sums: (rows, slots), the weight from a row's cues to each slot; best: its top slots."""
+    """sums: (rows, positions in `offered`), the weight from a row's cues; best: its top slots.
+
+    `offered` starts with all of EASE's slots, of which the `closed` are not on offer.
+    """
     slots, dense, links = weights
+    ranked = np.empty(sums.shape[1], np.float32)
     for row in range(first, last):
         own, share = sums[row], np.float32(max(cues.ends[row] - cues.starts[row], 1) ** -0.5)
         for item in cues.columns[cues.starts[row] : cues.ends[row]]:
@@ -186,7 +237,17 @@ def _spread(
             for link in range(links.items.shape[1]):
                 if links.items[slot, link] == NOTHING:
                     break
-                own[links.items[slot, link]] += share * links.scores[slot, link]
-        for item in barred.columns[barred.starts[row] : barred.ends[row]]:
-            own[slots[item]] = 0
-        select_best(own, order_of(tie_break, users[row]), best.items[row], best.scores[row])
+                position = position_of(offered, links.items[slot, link])
+                if position != NOTHING:
+                    own[position] += share * links.scores[slot, link]
+        for slot in closed:
+            own[slot] = 0
+        for item in excluded.columns[excluded.starts[row] : excluded.ends[row]]:
+            position = position_of(offered, slots[item])
+            if position != NOTHING:
+                own[position] = 0
+        # No sum of 0 is wanted, so there is no need to break the ties among them.
+        for position in range(len(own)):
+            ranked[position] = own[position] if own[position] > 0 else -np.inf
+        order = order_of(tie_break, users[row])
+        select_best(ranked, offered, order, best.items[row], best.scores[row])

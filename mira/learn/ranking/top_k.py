@@ -1,6 +1,7 @@
 """Each user's best items, without a users x items table. Ties break by a keyed draw."""
 
 from copy import copy
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -44,6 +45,7 @@ class Ranking(NamedTuple):
 
     @classmethod
     def empty(cls, users: int, count: int) -> Self:
+        """Return `users` rows of `count` entries, all padding."""
         shape = users, count
         return cls(np.full(shape, NOTHING, np.int32), np.full(shape, -np.inf, np.float32))
 
@@ -52,60 +54,142 @@ class Ranking(NamedTuple):
         self.items[where], self.scores[where] = NOTHING, -np.inf
 
 
+class Subset(NamedTuple):
+    """Some of the items, held side by side: `items[positions[item]]` is `item`.
+
+    `positions` has NOTHING for the others. If it is empty, every item is at its own index.
+    """
+
+    items: Ints
+    positions: Ints
+
+    @classmethod
+    def of(cls, items: Ints, n_items: int) -> Self:
+        """Return the subset of these different items, out of `n_items`."""
+        positions = np.full(n_items, NOTHING, np.int32)
+        positions[items] = np.arange(len(items), dtype=np.int32)
+        return cls(np.array(items, np.int32), positions)
+
+
+ALL_ITEMS = Subset(np.zeros(0, np.int32), np.zeros(0, np.int32))
+
+
+@inline
+def position_of(subset: Subset, item: int) -> int:
+    """Return where an item is held, or NOTHING. It may lie beyond the last item."""
+    if len(subset.positions) == 0:
+        return np.int64(item)  # type: ignore[return-value]
+    return np.int64(subset.positions[item] if item < len(subset.positions) else NOTHING)  # type: ignore[return-value]
+
+
+@inline
+def _item_at(subset: Subset, position: int) -> int:
+    return np.int64(subset.items[position] if len(subset.positions) else position)  # type: ignore[return-value]
+
+
 class Ranker:
-    """Ranks all items by one set of factors."""
+    """Ranks items by one set of factors.
+
+    Args:
+        factors: The scores. They must not change while the ranker is in use.
+        tie_break: Each user's order among items that tie.
+    """
 
     def __init__(self, factors: Factors, tie_break: TieBreak) -> None:
         self.factors, self._tie_break = factors, tie_break
         self._owners: Ints | None = None
-        count, rank = factors.items.shape
-        rows = np.zeros((padded(count, TILE), 1 + rank), np.float32)
-        rows[:count, 0], rows[count:, 0] = factors.item_biases, -np.inf
-        rows[:count, 1:] = factors.items
-        self._tiles = aligned_zeros(len(rows) // TILE, 1 + rank, TILE)
-        self._tiles[:] = rows.reshape(-1, TILE, 1 + rank).transpose(0, 2, 1)
+        self._subset = ALL_ITEMS
+
+    def among(self, items: Ints | None) -> "Ranker":
+        """Return a ranker of only these ascending items, or of all for None.
+
+        Its lists are those that excluding the others would give, at the cost of `len(items)`.
+        """
+        other, n_items = Ranker(self.factors, self._tie_break), len(self.factors.items)
+        other._owners = self._owners
+        if items is not None and len(items) < n_items:
+            other._subset = Subset.of(items, n_items)
+        return other
 
     def for_vectors(self, vectors: Floats, owners: Ints) -> "Ranker":
-        """The same items, for other vectors without a bias. Row r has the draw of `owners[r]`."""
+        """Return a ranker of the same items for other (rows, rank) vectors, without a bias.
+
+        Row r breaks ties as the user `owners[r]` does.
+        """
         other = copy(self)
         other.factors = self.factors._replace(
             users=vectors, user_biases=np.zeros(len(vectors), np.float32)
         )
-        other._owners = owners
+        other._owners, other._tiles = owners, self._tiles
         return other
 
     def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
-        """The best items of each user, outside that user's row of `excluded`."""
+        """Return the `count` best items of each user, outside that user's row of `excluded`."""
         ranking = Ranking.empty(len(users), count)
         owners = users if self._owners is None else self._owners[users]
-        vectors = self.factors.users[users]
-        arguments = vectors, self._tiles, excluded, self._tie_break, owners, ranking
-        parallel_rows(_rank_rows, len(users), len(users) * self._tiles.size / 8, *arguments)
+        vectors, tiles = self.factors.users[users], self._tiles
+        arguments = vectors, tiles, self._subset, excluded, self._tie_break, owners, ranking
+        parallel_rows(_rank_rows, len(users), len(users) * tiles.size / 8, *arguments)
         offsets = self.factors.user_biases[users] + np.float32(self.factors.mean)
         return Ranking(ranking.items, ranking.scores + offsets[:, None])
 
+    @cached_property
+    def _tiles(self) -> Floats:
+        """(tiles, 1 + rank, TILE): the bias and vector of each item of the subset."""
+        chosen = self._subset.items if len(self._subset.positions) else slice(None)
+        vectors = self.factors.items[chosen]
+        count, rank = vectors.shape
+        rows = np.zeros((padded(count, TILE), 1 + rank), np.float32)
+        rows[:count, 0], rows[count:, 0] = self.factors.item_biases[chosen], -np.inf
+        rows[:count, 1:] = vectors
+        tiles = aligned_zeros(len(rows) // TILE, 1 + rank, TILE)
+        tiles[:] = rows.reshape(-1, TILE, 1 + rank).transpose(0, 2, 1)
+        return tiles
+
 
 class GlobalRanker:
-    """One set of scores for everyone. A user costs their history and their list, and at worst the
-    root of the catalogue's size for each listed item that ties.
+    """Ranks items by scores that are the same for everyone.
+
+    A user costs their history and their list, and at worst the root of the catalogue's size for
+    each listed item that ties.
+
+    Args:
+        scores: (items,).
+        tie_break: Each user's order among items that tie.
     """
 
     def __init__(self, scores: Array, tie_break: TieBreak) -> None:
-        self.scores, self._tie_break = scores.astype(np.float32), tie_break
-        self._ranked = np.argsort(-self.scores).astype(np.int32)
-        rising = -self.scores[self._ranked]
-        self._tie_ends = np.searchsorted(rising, rising, side="right")
+        self.scores, self._tie_break = scores.astype(np.float32, copy=False), tie_break
+        self._items: Ints | None = None
+
+    def among(self, items: Ints | None) -> "GlobalRanker":
+        """Return a ranker of only these ascending items, or of all for None.
+
+        Its lists are those that excluding the others would give.
+        """
+        other = GlobalRanker(self.scores, self._tie_break)
+        other._items = items
+        return other
 
     def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
-        """The best items of each user, outside that user's row of `excluded`."""
+        """Return the `count` best items of each user, outside that user's row of `excluded`."""
         best = Ranking.empty(len(users), count)
-        chart = self._ranked, self._tie_ends, self.scores
-        _descend_chart(*chart, self._tie_break, users, excluded, best)
+        _read_from_top(*self._sorted, self._tie_break, users, excluded, best)
         return best
+
+    @cached_property
+    def _sorted(self) -> tuple[Ints, Offsets, Floats]:
+        items = np.arange(len(self.scores)) if self._items is None else self._items
+        ranked = items[np.argsort(-self.scores[items])].astype(np.int32)
+        # NaN ties with nothing, so a walk among tied items passes over those left out.
+        scores = np.full(len(self.scores), np.nan, np.float32)
+        scores[ranked] = self.scores[ranked]
+        rising = -scores[ranked]
+        return ranked, np.searchsorted(rising, rising, side="right"), scores
 
 
 @kernel
-def _descend_chart(
+def _read_from_top(
     ranked: Ints,
     tie_ends: Offsets,
     scores: Floats,
@@ -114,9 +198,12 @@ def _descend_chart(
     excluded: Rows,
     best: Ranking,
 ) -> None:
-    """`ranked[at:tie_ends[at]]` have one score. The rows of `excluded` and `best` are `users`."""
+    """ranked and tie_ends: (ranked items,); scores: (items,); best: (users, count).
+
+    `ranked[at:tie_ends[at]]` have one score.
+    """
     items, best_scores = best
-    count, excluded_in = items.shape[1], np.full(len(ranked), NOTHING, np.int32)
+    count, excluded_in = items.shape[1], np.full(len(scores), NOTHING, np.int32)
     places = np.empty(count + 1, np.int64)
     for row in range(len(items)):
         for entry in range(np.uint64(excluded.starts[row]), np.uint64(excluded.ends[row])):
@@ -142,7 +229,7 @@ def _descend_chart(
                 found = 0
                 for other in range(np.uint64(at), np.uint64(end)):
                     if excluded_in[np.uint32(ranked[other])] != row:
-                        found = _line_up(places, found, wanted, order, ranked[other])
+                        found = _keep_earliest(places, found, wanted, order, ranked[other])
             for slot in range(found):
                 items[row, filled], best_scores[row, filled] = np.int32(places[slot]), score
                 filled += 1
@@ -150,7 +237,7 @@ def _descend_chart(
 
 
 @inline
-def _line_up(places: Offsets, found: int, wanted: int, order: Order, item: int) -> int:
+def _keep_earliest(places: Offsets, found: int, wanted: int, order: Order, item: int) -> int:
     """Add an item to the `found` earliest in `order`, keep `wanted` of them, and return how many.
 
     An entry of `places`, which has one to spare, is a place above the 32 bits of its item.
@@ -175,6 +262,7 @@ def _rank_groups(
     scores: Floats,
     vectors: Floats,
     tiles: Floats,
+    subset: Subset,
     excluded: Rows,
     tie_break: TieBreak,
     users: Ints,
@@ -200,13 +288,16 @@ def _rank_groups(
         for member in range(members):
             row = start + member
             for entry in range(np.uint64(excluded.starts[row]), np.uint64(excluded.ends[row])):
-                scores[member, np.uint32(excluded.columns[entry])] = -np.inf
+                position = position_of(subset, np.uint32(excluded.columns[entry]))  # type: ignore[arg-type]
+                if position != NOTHING:
+                    scores[member, np.uint32(position)] = -np.inf
             order = order_of(tie_break, users[row])
-            select_best(scores[member], order, ranking.items[row], ranking.scores[row])
+            select_best(scores[member], subset, order, ranking.items[row], ranking.scores[row])
 
 
 @inline
 def store_tile(array: Floats, at: int, a: object, b: object, c: object, d: object) -> None:
+    """Store four SIMD vectors one after another, from the flat index `at`."""
     store(array, at, a)
     store(array, at + WIDTH, b)
     store(array, at + 2 * WIDTH, c)
@@ -224,8 +315,13 @@ def _insert(indices: Ints, keys: Array, index: int, key: float) -> None:
 
 
 @inline
-def select_best(scores: Floats, order: Order, best: Ints, best_scores: Floats) -> None:
-    """Fill one empty row of a ranking from `scores`, whose length is a multiple of TILE."""
+def select_best(
+    scores: Floats, subset: Subset, order: Order, best: Ints, best_scores: Floats
+) -> None:
+    """Fill one empty row of a ranking, `best` and `best_scores`.
+
+    `scores` has an entry for each position in `subset`, padded to a multiple of TILE.
+    """
     last = np.uint64(len(best) - 1)
     # The bar rises to the best score that is left out, which shows whether the last one ties.
     bar = _floor(scores, len(best))
@@ -236,7 +332,7 @@ def select_best(scores: Floats, order: Order, best: Ints, best_scores: Floats) -
             above &= above - 1
             score, left_out = scores[np.uint64(index)], best_scores[last]
             if score > left_out:
-                _insert(best, best_scores, index, score)
+                _insert(best, best_scores, _item_at(subset, index), score)
             else:
                 left_out = score
             bar = max(bar, left_out)
@@ -244,12 +340,12 @@ def select_best(scores: Floats, order: Order, best: Ints, best_scores: Floats) -
     for slot in range(last):
         repeats += best_scores[slot] == best_scores[slot + np.uint64(1)]
     if is_cut or repeats:
-        _break_ties(scores, order, best, best_scores, is_cut)
+        _break_ties(scores, subset, order, best, best_scores, is_cut)
 
 
 @kernel
 def _break_ties(
-    scores: Floats, order: Order, best: Ints, best_scores: Floats, is_cut: bool
+    scores: Floats, subset: Subset, order: Order, best: Ints, best_scores: Floats, is_cut: bool
 ) -> None:
     """Put each run of equals in `order`. If the last `is_cut`, those left out compete for it."""
     places, start = np.empty(len(best) + 1, np.int64), 0
@@ -258,10 +354,10 @@ def _break_ties(
         while end < len(best) and best_scores[end] == best_scores[start]:
             end += 1
         if is_cut and end == len(best):
-            _earliest_equals(scores, best_scores[start], start, order, places, end - start)
+            _earliest_equals(scores, subset, best_scores[start], start, order, places, end - start)
         else:
             for at in range(start, end):
-                _line_up(places, at - start, end - start, order, best[at])
+                _keep_earliest(places, at - start, end - start, order, best[at])
         for at in range(start, end):
             best[at] = np.int32(places[at - start])
         start = end
@@ -269,7 +365,13 @@ def _break_ties(
 
 @inline
 def _earliest_equals(
-    scores: Floats, score: np.float32, better: int, order: Order, places: Offsets, wanted: int
+    scores: Floats,
+    subset: Subset,
+    score: np.float32,
+    better: int,
+    order: Order,
+    places: Offsets,
+    wanted: int,
 ) -> None:
     """Fill `places` with `wanted` of the items that have `score`, which `better` items exceed."""
     bar, tied, found = spread(np.nextafter(score, np.float32(-np.inf))), -better, 0
@@ -280,13 +382,15 @@ def _earliest_equals(
         while found < wanted:
             met, place = index_at(order, place), place + 1
             places[found] = met
-            found += met < len(scores) and scores[np.uint64(met)] == score
+            position = position_of(subset, met)
+            found += 0 <= position < len(scores) and scores[np.uint64(position)] == score
         return
     for at in range(0, len(scores), WIDTH):
-        lanes = load(scores, at)
-        equal = exceeding(lanes, bar) & ~exceeding(lanes, spread(score))
+        values = load(scores, at)
+        equal = exceeding(values, bar) & ~exceeding(values, spread(score))
         while equal:
-            found = _line_up(places, found, wanted, order, at + lowest_bit(equal))
+            item = _item_at(subset, at + lowest_bit(equal))
+            found = _keep_earliest(places, found, wanted, order, item)
             equal &= equal - 1
 
 

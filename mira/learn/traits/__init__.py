@@ -13,10 +13,11 @@ from mira.core.scale import Scale
 from mira.core.settings import Settings
 from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors
+from mira.learn.traits.cold_start import ColdStart
 from mira.learn.traits.draws import Conditional, draw_vectors
-from mira.learn.traits.likelihoods import LIKELIHOODS, Gaussian, Levels, Luck
-from mira.learn.traits.posterior import Posterior
-from mira.learn.traits.priors import Prior, item_features
+from mira.learn.traits.likelihoods import LIKELIHOODS, Gaussian, Levels, SweepStreams
+from mira.learn.traits.posterior import Posterior, Side
+from mira.learn.traits.priors import ItemFeatures, Prior, item_features
 
 _START_DEVIATION = 0.2
 
@@ -62,38 +63,66 @@ class TraitModel:
     ) -> None:
         self.settings, self.scale, self.streams = settings, scale, streams
         rank, learned, n_items = settings.rank, settings.priors == "learned", len(catalogue)
-        features = item_features(catalogue) if settings.features else np.zeros((n_items, 0))
-        self.users, self.items = self._start("users", n_users), self._start("items", n_items)
+        self.catalogue = catalogue
+        self.users, self.items = self._start("users", 0, n_users), self._start("items", 0, n_items)
         self.user_prior = Prior(np.zeros((n_users, 0)), rank, learned)
-        self.item_prior = Prior(features, rank, learned)
+        self.item_prior = Prior(self._features(), rank, learned)
         self.levels = Levels(scale, settings.liked)
         self.likelihood = LIKELIHOODS[settings.likelihood](self.levels, n_users)
         self.posterior = Posterior(n_users, n_items, rank)
         self.fits = self.n_ratings = 0
+        nothing = np.zeros(0, np.int32)
+        self.resume(Ratings.collect(nothing, nothing, nothing, (n_users, n_items), scale))
+
+    def grow(self, catalogue: Catalogue, n_users: int) -> None:
+        """Add users up to `n_users`, and the further items of a longer `catalogue`.
+
+        Until the next fit, their posterior is what the fitted rows with like features suggest.
+        """
+        if (known := len(self.users)) < n_users:
+            self.users = np.vstack([self.users, self._start("users", known, n_users)])
+            self.posterior.users.extend(self._new_users(n_users - known))
+            self.likelihood.grow(n_users, self._level_shares)
+        self.catalogue = catalogue
+        if (known := len(self.items)) < len(catalogue):
+            self.items = np.vstack([self.items, self._start("items", known, len(catalogue))])
+            self.posterior.items.extend(self._new_items(np.arange(known, len(catalogue))))
+
+    def resume(self, ratings: Ratings) -> None:
+        """Note what `grow` needs of the last fit's ratings. Call it after restoring `STATE`."""
+        self._raters = np.flatnonzero(ratings.by_user.lengths).astype(np.int32)
+        self._rated = np.flatnonzero(ratings.item_counts).astype(np.int32)
+        self._level_shares = self.levels.shares(ratings.values)
+        self._user_start: ColdStart | None = None
+        self._item_start: tuple[ItemFeatures, ColdStart] | None = None
 
     def fit(self, ratings: Ratings) -> None:
         """Continue the chain on all the ratings so far, and summarise these sweeps alone."""
         settings, likelihood = self.settings, self.likelihood
         warm = self.fits and len(ratings) <= 2 * self.n_ratings
         sweeps = settings.warm_sweeps if warm else settings.sweeps
+        self.user_prior.set_features(np.zeros((len(self.users), 0)))
+        if len(self.item_prior.design) < len(self.items):
+            self.item_prior.set_features(self._features())
         order = np.argsort(ratings.items, kind="stable")
         by_item = Rows.packed(ratings.item_counts, ratings.users[order], ratings.values[order])
         self.posterior = Posterior(len(self.users), len(self.items), settings.rank)
         likelihood.begin(ratings)
         with threadpool_limits(1, "blas"):
             for sweep in range(sweeps):
-                luck = self._luck(sweep)
-                targets = likelihood.draw(ratings, self._affinities(ratings), luck)
+                streams = self._sweep_streams(sweep)
+                targets = likelihood.draw(ratings, self._affinities(ratings), streams)
                 users, items = self._draw_sides(
                     ratings.by_user._replace(values=targets),
                     by_item._replace(values=targets.take(order)),
-                    luck,
+                    streams,
                 )
                 if sweep >= int(settings.burn_in * sweeps):
                     self.posterior.add(users, items, last=sweep == sweeps - 1)
                     likelihood.keep()
         likelihood.finish(ratings, self._affinities(ratings))
         self.fits, self.n_ratings = self.fits + 1, len(ratings)
+        self.resume(ratings)
 
     @property
     def factors(self) -> Factors:
@@ -126,22 +155,45 @@ class TraitModel:
         best = self._level_chances(users, items).argmax(axis=1)
         return np.asarray(self.levels.values[best], np.float32)
 
-    def _start(self, side: str, count: int) -> Floats:
+    def _features(self) -> Array:
+        if self.settings.features:
+            return item_features(self.catalogue)
+        return np.zeros((len(self.catalogue), 0))
+
+    def _new_users(self, count: int) -> Side:
+        if self._user_start is None:
+            side, partners = self.posterior.users, self.posterior.items.vectors[self._rated]
+            features, learned = np.zeros((len(self._raters), 0)), self.user_prior.learned
+            self._user_start = ColdStart(side, self._raters, features, 1, learned, partners)
+        return self._user_start.rows(np.zeros((count, 0)))
+
+    def _new_items(self, items: Array) -> Side:
+        if self._item_start is None:
+            rated, prior = self.catalogue.take(self._rated), self.item_prior
+            # Over no items no feature varies, so none is kept.
+            features = ItemFeatures(rated if self.settings.features else rated.take(items[:0]))
+            side, partners = self.posterior.items, self.posterior.users.vectors[self._raters]
+            regression = features.of(rated), prior.shrinkage, prior.learned
+            self._item_start = features, ColdStart(side, self._rated, *regression, partners)
+        features, start = self._item_start
+        return start.rows(features.of(self.catalogue.take(items)))
+
+    def _start(self, side: str, first: int, last: int) -> Floats:
         columns = np.arange(1 + self.settings.rank)[None]
-        draws = self.streams(f"traits: starting {side}").normal(np.arange(count), columns)
+        draws = self.streams(f"traits: starting {side}").normal(np.arange(first, last), columns)
         return np.float32(_START_DEVIATION) * draws
 
-    def _luck(self, sweep: int) -> Luck:
+    def _sweep_streams(self, sweep: int) -> SweepStreams:
         return lambda purpose: self.streams(f"traits: {purpose} of sweep {sweep}", self.fits)
 
     def _draw_sides(
-        self, by_user: Rows, by_item: Rows, luck: Luck
+        self, by_user: Rows, by_item: Rows, streams: SweepStreams
     ) -> tuple[Conditional, Conditional]:
         noise = self.likelihood.noise
-        prior = self.item_prior.draw(self.items, by_item.lengths > 0, luck("item prior"))
-        items = draw_vectors(by_item, self.users, *prior, noise, luck("items"))
-        prior = self.user_prior.draw(self.users, by_user.lengths > 0, luck("user prior"))
-        users = draw_vectors(by_user, items.draws, *prior, noise, luck("users"))
+        prior = self.item_prior.draw(self.items, by_item.lengths > 0, streams("item prior"))
+        items = draw_vectors(by_item, self.users, *prior, noise, streams("items"))
+        prior = self.user_prior.draw(self.users, by_user.lengths > 0, streams("user prior"))
+        users = draw_vectors(by_user, items.draws, *prior, noise, streams("users"))
         self.users, self.items = users.draws, items.draws
         return users, items
 

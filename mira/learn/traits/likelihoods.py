@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mira.core.arrays import Array, Floats, Ints
+from mira.core.arrays import Array, Floats, Ints, grown
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
 from mira.core.scale import Scale
 from mira.core.streams import Stream
 from mira.learn.traits.draws import draw_latents, log_likelihoods
 
-Luck = Callable[[str], Stream]
+SweepStreams = Callable[[str], Stream]
 """One sweep's stream for each purpose."""
 
 _MOST_LEVELS = 21
@@ -75,9 +75,13 @@ class Likelihood:
     def begin(self, ratings: Ratings) -> None:
         """Prepare for the sweeps of one fit."""
 
-    def draw(self, ratings: Ratings, affinities: Floats, luck: Luck) -> Floats:
+    def draw(self, ratings: Ratings, affinities: Floats, streams: SweepStreams) -> Floats:
         """Draw the likelihood's own unknowns, and return each rating's noisy affinity."""
         raise NotImplementedError
+
+    def grow(self, n_users: int, shares: Array) -> None:
+        """Add users without ratings up to `n_users`. `shares` says how common each level is."""
+        self.cuts = grown(self.cuts, n_users, self.cuts[0])
 
     def keep(self) -> None:
         """Count the latest draw towards the posterior."""
@@ -115,8 +119,8 @@ class Gaussian(Likelihood):
         self.unit = float(np.sqrt(squares / (len(ratings) + 1)))
         self._targets = centred / np.float32(self.unit)
 
-    def draw(self, ratings: Ratings, affinities: Floats, luck: Luck) -> Floats:
-        self._draw_noise(self._targets - affinities, luck("noise"))
+    def draw(self, ratings: Ratings, affinities: Floats, streams: SweepStreams) -> Floats:
+        self._draw_noise(self._targets - affinities, streams("noise"))
         return self._targets
 
 
@@ -126,10 +130,10 @@ class Like(Likelihood):
     def begin(self, ratings: Ratings) -> None:
         self._likes = (self.levels.of(ratings.values) >= self.levels.liked).astype(np.int32)
 
-    def draw(self, ratings: Ratings, affinities: Floats, luck: Luck) -> Floats:
+    def draw(self, ratings: Ratings, affinities: Floats, streams: SweepStreams) -> Floats:
         cuts = np.tile([-np.inf, 0, np.inf], (ratings.n_users, 1))
         rows = ratings.by_user._replace(values=affinities)
-        return draw_latents(rows, self._likes, cuts, self.noise, luck("latents"))
+        return draw_latents(rows, self._likes, cuts, self.noise, streams("latents"))
 
 
 class Stars(Likelihood):
@@ -154,7 +158,7 @@ class Stars(Likelihood):
         self.tilts = self.tilts.clip(-1, 1)
         self._kept_shares = np.zeros_like(self.tilts)
 
-    def draw(self, ratings: Ratings, affinities: Floats, luck: Luck) -> Floats:
+    def draw(self, ratings: Ratings, affinities: Floats, streams: SweepStreams) -> Floats:
         rows = ratings.by_user._replace(values=affinities)
 
         def log_posterior(tilts: Array) -> Array:
@@ -164,15 +168,19 @@ class Stars(Likelihood):
 
         # A Metropolis step: given the latent values, thresholds would have no room to move.
         users, levels = np.arange(ratings.n_users), np.arange(len(self.levels))
-        steps = luck("steps").normal(users, levels[None]) / np.sqrt(self._counts + 1)
+        steps = streams("steps").normal(users, levels[None]) / np.sqrt(self._counts + 1)
         proposed = self.tilts + steps * 2 / np.sqrt(len(levels))
         gain = log_posterior(proposed) - log_posterior(self.tilts)
-        accepted = np.log(luck("acceptance").uniform(users)) < gain
+        accepted = np.log(streams("acceptance").uniform(users)) < gain
         self.tilts[accepted] = proposed[accepted]
         cuts = _thresholds(self._shares(self.tilts))
-        latents = draw_latents(rows, self._observed, cuts, self.noise, luck("latents"))
-        self._draw_noise(latents - affinities, luck("noise"))
+        latents = draw_latents(rows, self._observed, cuts, self.noise, streams("latents"))
+        self._draw_noise(latents - affinities, streams("noise"))
         return latents
+
+    def grow(self, n_users: int, shares: Array) -> None:
+        self.cuts = grown(self.cuts, n_users, _thresholds(shares[None]))
+        self.tilts = grown(self.tilts, n_users)
 
     def keep(self) -> None:
         self._kept_shares += self._shares(self.tilts)

@@ -9,7 +9,7 @@ _WIDTH_PER_TRAIT = 2
 _SWEEPS_PER_COMPRESSION = 4
 
 
-class _Side:
+class Side:
     """Means over sweeps for the users or the items.
 
     `doubts` is the variance that a row's vector adds to its affinity with an average partner, and
@@ -24,8 +24,14 @@ class _Side:
         self.doubts, self.reaches = np.ones(count, np.float32), np.ones(count, np.float32)
 
     def update(self, biases: Floats, doubts: Floats, reaches: Floats, sweeps: int) -> None:
+        """Add one sweep's (count,) values to the means, of which it is number `sweeps`."""
         for mean, latest in (self.biases, biases), (self.doubts, doubts), (self.reaches, reaches):
             mean += (latest - mean) / sweeps
+
+    def extend(self, other: "Side") -> None:
+        """Append the rows of `other`."""
+        for name in self.STATE:
+            setattr(self, name, np.concatenate([getattr(self, name), getattr(other, name)]))
 
 
 class Posterior:
@@ -35,7 +41,7 @@ class Posterior:
 
     def __init__(self, n_users: int, n_items: int, rank: int) -> None:
         self.width = _WIDTH_PER_TRAIT * rank
-        self.users, self.items = _Side(n_users, self.width), _Side(n_items, self.width)
+        self.users, self.items = Side(n_users, self.width), Side(n_items, self.width)
         self._sweeps = 0
         self._waiting: list[tuple[Floats, Floats]] = []
 
@@ -84,11 +90,11 @@ def _split_variance(own: Conditional, partners: Floats) -> tuple[Floats, Floats]
     """One side's doubts and its partners' reaches, whose products stand for (error . partner)^2."""
     errors, regressors = own.draws - own.means, partners.copy()
     regressors[:, 0] = 1
-    doubts, reaches = _mean_squares(errors, regressors), _mean_squares(regressors, errors)
+    doubts, reaches = mean_squares(errors, regressors), mean_squares(regressors, errors)
     return doubts, reaches / (doubts.sum() / max(len(doubts), 1) or 1)
 
 
-def _mean_squares(rows: Floats, others: Floats) -> Floats:
+def mean_squares(rows: Floats, others: Floats) -> Floats:
     """For each row, the mean over the others of (row . other)^2."""
     moments = others.T @ others / max(len(others), 1)
     return np.asarray(np.maximum(np.einsum("ij,ij->i", rows @ moments, rows), 0))

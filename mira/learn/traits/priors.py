@@ -14,18 +14,41 @@ _STRENGTH = 4
 """A learned covariance leans on the book's as if on this many vectors."""
 
 
-def item_features(catalogue: Catalogue) -> Array:
-    """(items, features): genres, and eras if titles end in a year. Columns sum to zero.
+class ItemFeatures:
+    """Turns items into features: genres, and eras if titles end in a year.
 
     Eras peak at quantiles of the years and overlap, so a year's effect is piecewise linear.
+
+    Args:
+        catalogue: The items that set the eras. Over them each feature varies, and sums to zero.
     """
-    years = np.array([int(m[1]) if (m := _YEAR.search(t)) else np.nan for t in catalogue.titles])
-    columns = list(catalogue.genres.T)
-    if (dated := ~np.isnan(years)).any():
-        peaks = np.unique(np.quantile(years[dated], np.linspace(0, 1, _ERAS)))
-        columns += [np.where(dated, np.interp(years, peaks, era), 0) for era in np.eye(len(peaks))]
-    centred = [column - column.mean() for column in columns if len(np.unique(column)) > 1]
-    return np.reshape(centred, (len(centred), len(catalogue))).T
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        years = _years(catalogue)
+        dated = years[~np.isnan(years)]
+        quantiles = np.quantile(dated, np.linspace(0, 1, _ERAS)) if len(dated) else dated
+        self._peaks = np.unique(quantiles)
+        columns = enumerate(self._columns(catalogue, years))
+        self._means = {at: column.mean() for at, column in columns if len(np.unique(column)) > 1}
+
+    def of(self, catalogue: Catalogue) -> Array:
+        """Return (items, features) for any items with the same genres."""
+        columns = self._columns(catalogue, _years(catalogue))
+        centred = [columns[at] - mean for at, mean in self._means.items()]
+        return np.reshape(centred, (len(centred), len(catalogue))).T
+
+    def _columns(self, catalogue: Catalogue, years: Array) -> list[Array]:
+        eras = (np.interp(years, self._peaks, era) for era in np.eye(len(self._peaks)))
+        return [*catalogue.genres.T, *(np.where(np.isnan(years), 0, era) for era in eras)]
+
+
+def _years(catalogue: Catalogue) -> Array:
+    return np.array([int(m[1]) if (m := _YEAR.search(t)) else np.nan for t in catalogue.titles])
+
+
+def item_features(catalogue: Catalogue) -> Array:
+    """Return the (items, features) of `ItemFeatures` for the catalogue that defines them."""
+    return ItemFeatures(catalogue).of(catalogue)
 
 
 class Prior:
@@ -38,10 +61,15 @@ class Prior:
     STATE = ("shrinkage",)
 
     def __init__(self, features: Array, rank: int, learned: bool) -> None:
-        self.learned, self.n_features = learned, features.shape[1]
-        self.design = np.hstack([features, np.ones((len(features), int(learned)))])
+        self.learned = learned
+        self.set_features(features)
         self.book_covariance = np.diag([1.0] + [max(rank, 1) ** -0.5] * rank)
         self.shrinkage = 1.0
+
+    def set_features(self, features: Array) -> None:
+        """Use these (count, features) from the next draw on."""
+        self.n_features = features.shape[1]
+        self.design = np.hstack([features, np.ones((len(features), int(self.learned)))])
 
     def draw(self, vectors: Floats, rated: Bools, stream: Stream) -> tuple[Array, Array]:
         """Each vector's prior mean and their common precision, given the vectors with ratings.
@@ -59,8 +87,8 @@ class Prior:
             precision = _wishart(scatter, len(seen) + size + 1 + _STRENGTH, random)
         else:
             precision = np.linalg.inv(self.book_covariance)
-        luck = random.standard_normal(explained.shape)
-        weights = root.T @ (explained + luck @ np.linalg.inv(np.linalg.cholesky(precision)))
+        errors = random.standard_normal(explained.shape)
+        weights = root.T @ (explained + errors @ np.linalg.inv(np.linalg.cholesky(precision)))
         slopes = weights[: self.n_features]
         # The shrinkage has a Gamma(2, 0.2) prior.
         rate = 0.2 + np.sum(slopes @ precision * slopes) / 2
