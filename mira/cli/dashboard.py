@@ -1,7 +1,8 @@
 """`mira dashboard`"""
 
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -23,9 +24,6 @@ def dashboard(
     no_browser: NoBrowser = False,
 ) -> None:
     """Watch one arm of a scenario live in a browser, and change it."""
-    import threading
-    import webbrowser
-
     from mira.dashboard.controls import Controls
     from mira.dashboard.server import serve
     from mira.scenario import load_scenario
@@ -33,9 +31,20 @@ def dashboard(
     def announce(address: str) -> None:
         say(f"The dashboard is at {address} (Ctrl-C stops it).")
         if not no_browser and sys.stderr.isatty():
-            # Opening may wait for the browser, which waits for the server.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            _open_in_browser(address, cleanup)
 
     controls = Controls(load_scenario(scenario, sets), arm, cell)
-    with noting_compilation(), suppress(KeyboardInterrupt):
+    with ExitStack() as cleanup, noting_compilation(), suppress(KeyboardInterrupt):
         serve(controls, port, threads, announce)
+
+
+def _open_in_browser(address: str, cleanup: ExitStack) -> None:
+    """Go by way of a private file, since other accounts can read a browser's command line."""
+    import tempfile
+    import threading
+    import webbrowser
+
+    page = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mira-")), "open.html")
+    page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', encoding="utf-8")
+    # Opening may wait for the browser, which waits for the server.
+    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

@@ -1,6 +1,7 @@
 """Serving the page to this machine alone, with nothing fetched from or sent to any other."""
 
 import os
+import secrets
 import socket
 import warnings
 from collections.abc import Callable
@@ -35,7 +36,15 @@ _SOLARA = {
 def serve(
     controls: Controls, port: int, threads: int | None, announce: Callable[[str], None]
 ) -> None:
-    """Until interrupted. `announce` gets the address once all mistakes have been ruled out."""
+    """Serve the dashboard until interrupted.
+
+    Args:
+        controls: The scenario's arm, and what the viewer can change.
+        port: A port on 127.0.0.1, or 0 for any that is free.
+        threads: How many threads a step may use; by default one for each core.
+        announce: Called with the address, which holds a secret token, once the scenario has
+            passed its checks.
+    """
     if not all(map(find_spec, _NEEDED)):
         raise missing_extra("The dashboard", "dashboard")
     with listen(port) as listener:
@@ -44,13 +53,15 @@ def serve(
         warnings.filterwarnings("ignore", "Cookies with samesite")  # It concerns https and frames.
         import uvicorn
 
-        app = _application()
-        announce(f"http://{HOST}:{listener.getsockname()[1]}")
+        token, port = secrets.token_hex(24), listener.getsockname()[1]
+        app = _application(token, port)
+        announce(f"http://{HOST}:{port}/?token={token}")
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
         uvicorn.Server(config).run([listener])
 
 
 def listen(port: int) -> socket.socket:
+    """Return a socket that listens on `port` of 127.0.0.1, or raise MiraError."""
     if not 0 <= port <= 65535:
         raise MiraError(f"--port should be from 0 to 65535, not {port}.")
     try:
@@ -62,7 +73,7 @@ def listen(port: int) -> socket.socket:
         ) from None
 
 
-def _application() -> "ASGIApp":
+def _application(token: str, port: int) -> "ASGIApp":
     import vl_convert
     from solara.server import settings
     from solara.server.starlette import app
@@ -71,6 +82,8 @@ def _application() -> "ASGIApp":
     from starlette.routing import Mount, Route
     from starlette.staticfiles import StaticFiles
 
+    from mira.dashboard.access import TokenMiddleware
+
     vega = vl_convert.javascript_bundle()  # type: ignore[call-arg]
     app.routes[:0] = [
         Route("/mira/vega.js", lambda _: Response(vega, media_type="text/javascript")),
@@ -78,4 +91,4 @@ def _application() -> "ASGIApp":
         Mount("/_solara/cdn", StaticFiles(directory=settings.assets.proxy_cache_dir)),
     ]
     # A site elsewhere could otherwise point a name of its own at this address, and read the page.
-    return TrustedHostMiddleware(app, [HOST, "localhost"])
+    return TrustedHostMiddleware(TokenMiddleware(app, token, port), [HOST, "localhost"])

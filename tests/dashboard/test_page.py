@@ -5,10 +5,13 @@ import signal
 import subprocess
 import sys
 import weakref
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from queue import Queue
 
 import pytest
 
+from mira.cli.dashboard import _open_in_browser
 from mira.dashboard.controls import Controls
 from mira.dashboard.live import Shown
 from mira.scenario import load_scenario
@@ -28,7 +31,7 @@ cohorts.'{MARKUP}'.share = 3
 
 
 @pytest.fixture(scope="module")
-def address(browser, tmp_path_factory):
+def link(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dashboard")
     pairs = [(user, item) for user in range(40) for item in range(30) if (user + item) % 3]
     ratings = [f"<b>{user}</b>,{item},{1 + (user * item + item) % 5}" for user, item in pairs]
@@ -40,7 +43,7 @@ def address(browser, tmp_path_factory):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             said = ""
-            while not (found := re.search(r"http://127\.0\.0\.1:\d+", said)):
+            while not (found := re.search(r"http://127\.0\.0\.1:\d+/\?token=\w+", said)):
                 line = server.stderr.readline()
                 assert line, said
                 said += line
@@ -54,7 +57,12 @@ def address(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser, address):
+def address(link):
+    return link.partition("/?")[0]
+
+
+@pytest.fixture
+def page(browser, address, link):
     """Every test also shows that the console has no errors, and that no request leaves."""
     faults = []
     expect.set_options(timeout=120_000)  # A first step may have kernels to compile.
@@ -67,7 +75,7 @@ def page(browser, address):
         lambda url: not url.startswith(f"{address}/"),
         lambda route: (faults.append(route.request.url), route.abort()),
     )
-    page.goto(address)
+    page.goto(link)
     expect(page.locator(".mira-traits svg")).to_be_visible()
     yield page
     page.close()
@@ -156,12 +164,36 @@ def test_a_phone_has_the_buttons_in_reach_and_no_sideways_scrolling(page):
     assert max(edges) <= 375
 
 
-def test_only_this_machines_names_are_answered(address):
-    for host, status in ("localhost", 200), ("elsewhere.test", 400):
-        connection = HTTPConnection(address.removeprefix("http://"))
-        connection.request("GET", "/", headers={"Host": host})
-        assert connection.getresponse().status == status
-        connection.close()
+def answer(address, path, headers):
+    with closing(HTTPConnection(address.removeprefix("http://"))) as connection:
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse()
+
+
+def test_only_this_machines_names_are_answered(address, link):
+    for host, status in ("localhost", 307), ("elsewhere.test", 400):
+        assert answer(address, link.removeprefix(address), {"Host": host}).status == status
+
+
+def test_neither_page_nor_websocket_opens_without_the_token(address, link):
+    cookie = answer(address, link.removeprefix(address), {}).headers["set-cookie"].split(";")[0]
+    for path in "/", "/?token=", "/?token=%C3%A9", "/mira/vega.js":
+        assert answer(address, path, {}).status == 403
+    assert answer(address, "/", {"Cookie": cookie}).status == 200
+    path = "/jupyter/api/kernels/one/channels?session_id=two"
+    websocket = {"Connection": "Upgrade", "Upgrade": "websocket", "Origin": address}
+    websocket |= {"Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "A" * 22 + "=="}
+    for headers in {}, {"Cookie": cookie[:-1]}, {"Cookie": cookie, "Origin": "http://127.0.0.1:1"}:
+        assert answer(address, path, websocket | headers).status == 403
+
+
+def test_the_browser_is_opened_with_no_token_on_its_command_line(browser, link, monkeypatch):
+    monkeypatch.setattr("webbrowser.open", (opened := Queue()).put)
+    with ExitStack() as cleanup, closing(browser.new_page()) as page:
+        _open_in_browser(link, cleanup)
+        page.goto(given := opened.get(timeout=10))
+        expect(page.locator(".mira-traits svg")).to_be_visible(timeout=120_000)
+    assert link.partition("=")[2] not in given
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:solara.validate_hooks")
