@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-from mira.core.errors import MiraError
 from mira.core.loader import naming_missing
 from mira.core.overrides import Overrides
 from mira.core.system.files import unfinished_name
@@ -21,6 +20,7 @@ from mira.experiment.storage.manifest import (
 )
 from mira.experiment.storage.units import UnitStore
 from mira.scenario import Scenario, ScenarioSource, Unit, load_scenario
+from mira.scenario.run_copy import PROVENANCE, SCENARIO, manifest_beside, require_whole
 from mira.scenario.toml import read_tables
 
 
@@ -35,19 +35,18 @@ def scenario_to_run(
     held = recover_manifest(resumed) if resumed else {}
     if resumed:
         require_present_format(resumed, held, "resume")
-    if home is None:
+    is_resumed = bool(home and resumed and home.samefile(resumed))
+    if home is None or not (is_resumed or (home / SCENARIO).is_file()):
         with naming_missing(held.get("plugins", ())):
             return load_scenario(source, overrides)
-    is_resumed = resumed is not None and home.samefile(resumed)
-    manifest = held if is_resumed else recover_manifest(home)
-    if fault := scenario_fault(home, manifest):
-        if not is_resumed:
-            raise MiraError(
-                f"{fault} `--resume` on its run mends it. If you mean to run it as it is, give it "
-                "another name."
-            )
+    if is_resumed:
+        manifest, fault = held, scenario_fault(home, held)
+    else:
+        manifest, fault = recover_manifest(home), None
+        require_whole(home / SCENARIO)
+    if fault:
         logging.getLogger("mira").warning("%s Using the scenario in the manifest.", fault)
-    tables = None if fault else read_tables(home / layout.SCENARIO)
+    tables = None if fault else read_tables(home / SCENARIO)
     scenario = stored_scenario(home, manifest, tables, overrides)
     require_inputs(home, manifest, scenario)
     return scenario
@@ -55,12 +54,8 @@ def scenario_to_run(
 
 def _run_of(source: ScenarioSource) -> Path | None:
     """The run folder whose scenario.toml `source` is, if any."""
-    if not isinstance(source, Path | str) or Path(source).name != layout.SCENARIO:
-        return None
-    folder = Path(source).parent
-    # A user's own project may well have a manifest.json of some other kind.
-    has_tables = any((folder / name).is_dir() for name in (layout.CHECKPOINTS, "interactions"))
-    return folder if has_tables and layout.holds_run(folder) else None
+    is_copy = isinstance(source, Path | str) and "design" in manifest_beside(Path(source))
+    return Path(str(source)).parent if is_copy else None
 
 
 def prepare(folder: Path, units: list[Unit], manifest: Manifest, resume: bool) -> dict[Unit, int]:
@@ -87,7 +82,7 @@ def prepare(folder: Path, units: list[Unit], manifest: Manifest, resume: bool) -
             left[unit] = checkpoint.step
 
     # In this order, a folder can be resumed wherever its process is killed.
-    write_manifest(folder, manifest, layout.PROVENANCE)
+    write_manifest(folder, manifest, PROVENANCE)
     write_scenario(folder, manifest)
     write_manifest(folder, manifest)
     for path in stale:

@@ -12,6 +12,7 @@ from mira.core.errors import MiraError, suggest
 from mira.core.overrides import Key, Leaves, Overrides, dotted, nest, parse_overrides
 from mira.scenario.migrations import unmarked_format
 from mira.scenario.resolve import SCHEMA, Scenario, ScenarioSource
+from mira.scenario.run_copy import require_whole
 from mira.scenario.schedule import SCHEDULE, unscheduled
 from mira.scenario.schema import Phase, Setup
 from mira.scenario.toml import read_tables
@@ -42,6 +43,7 @@ def load_scenario(source: ScenarioSource = None, overrides: Overrides | None = N
         raise MiraError(
             f"{name} {problem}, and names no shipped scenario. {suggest(name, shipped)}"
         )
+    require_whole(path)
     tables = {"format": unmarked_format(path)} | read_tables(path)
     return Scenario(tables, changes, name, path.parent)
 

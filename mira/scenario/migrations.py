@@ -1,10 +1,10 @@
 """Keeping the meaning of scenario files that an earlier release wrote."""
 
-import json
 from pathlib import Path
 
 from mira.core.formats import FORMAT
 from mira.core.overrides import Leaves
+from mira.scenario.run_copy import manifest_beside
 from mira.scenario.schema import SYNTHETIC
 
 
@@ -14,11 +14,7 @@ def unmarked_format(path: Path) -> int:
     Format 1 wrote none, so the manifest of its run speaks for it. Any other such file is a user's
     own, and takes the present defaults.
     """
-    try:
-        manifest = json.loads(path.with_name("manifest.json").read_bytes())
-        return 1 if path.name == "scenario.toml" and manifest["format"] == 1 else FORMAT
-    except (OSError, ValueError, KeyError, TypeError):
-        return FORMAT
+    return 1 if manifest_beside(path).get("format") == 1 else FORMAT
 
 
 def old_defaults(format: int, leaves: Leaves) -> Leaves:

@@ -16,8 +16,8 @@ from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 from mira.core.errors import MiraError
 from mira.core.system.files import unfinished_name
 from mira.scenario import Scenario, Unit
+from mira.scenario.run_copy import MANIFEST, PROVENANCE, SCENARIO
 
-MANIFEST, PROVENANCE, SCENARIO = "manifest.json", "provenance.json", "scenario.toml"
 METRICS, SUMMARY, FIDELITY, REPORT = "metrics.parquet", "summary.csv", "fidelity.csv", "report.html"
 RECORDS, CHECKPOINTS = "records", "checkpoints"
 TOP_FILES = MANIFEST, PROVENANCE, SCENARIO, METRICS, SUMMARY, FIDELITY, REPORT

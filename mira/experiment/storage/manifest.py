@@ -12,10 +12,11 @@ from mira.core.formats import FORMAT, checked_format
 from mira.core.loader import naming_missing
 from mira.core.overrides import Overrides, parse_overrides
 from mira.core.system.files import save_text
-from mira.experiment.storage.folder import MANIFEST, PROVENANCE, SCENARIO, holds_run, own_file
+from mira.experiment.storage.folder import holds_run, own_file
 from mira.experiment.storage.inputs import find_inputs, substituted
 from mira.experiment.storage.records import DamagedFileError, mending_advice
 from mira.scenario import Scenario
+from mira.scenario.run_copy import MANIFEST, PROVENANCE, SCENARIO, is_cut_short
 
 Status = Literal["running", "interrupted", "failed", "complete"]
 Manifest = dict[str, Any]
@@ -103,12 +104,10 @@ def write_scenario(folder: Path, manifest: Manifest) -> None:
 
 
 def scenario_fault(folder: Path, manifest: Manifest) -> str | None:
-    """Say so if scenario.toml is missing or cut short. Cut at a line's end, it still parses."""
+    """Return a sentence that says that scenario.toml is missing or cut short, or None."""
     if not (path := own_file(folder, SCENARIO)).exists():
         return f"{path} is missing."
-    text = path.read_text(encoding="utf-8", errors="ignore").rstrip()
-    whole = tomli_w.dumps(manifest["scenario"]).rstrip()
-    return f"{path} is cut short." if text != whole and whole.startswith(text) else None
+    return f"{path} is cut short." if is_cut_short(path, manifest) else None
 
 
 def stored_scenario(

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import mira
+from mira.scenario import load_scenario
 from tests.experiment.runs import FORMAT_1, SMALL, Watcher, command, contents, ratings_file, stop_at
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not complete")
@@ -130,10 +131,22 @@ def test_opening_a_run_warns_of_a_cut_file_that_it_does_not_need(finished, caplo
     assert f"{finished / name} is cut short" in caplog.text
 
 
-def test_a_cut_scenario_starts_no_new_run(finished, tmp_path):
+@pytest.mark.parametrize("use", [load_scenario, mira.Simulation, mira.run])
+def test_a_cut_scenario_is_refused_wherever_it_is_loaded(finished, use, monkeypatch):
+    monkeypatch.chdir(finished.parent)
     cut_at_a_line_end(finished / "scenario.toml")
-    with pytest.raises(mira.MiraError, match=r"scenario\.toml is cut short"):
-        mira.run(finished / "scenario.toml", tmp_path / "again")
+    for lost in "report.html", "manifest.json":
+        (finished / lost).unlink(missing_ok=True)
+        with pytest.raises(mira.MiraError, match=r"scenario\.toml is cut short"):
+            use(finished / "scenario.toml")
+
+
+def test_a_scenario_that_is_edited_on_purpose_loads(finished):
+    text = (path := finished / "scenario.toml").read_text()
+    (finished / "mine.toml").write_text(text.partition("[arms.random")[0])
+    assert list(load_scenario(finished / "mine.toml").arms) == ["mf"]
+    path.write_text(text.replace("steps = 6", "steps = 7"))
+    assert load_scenario(path).first.steps == 7
 
 
 @pytest.mark.parametrize("damage", ["deleted", "halved"])
