@@ -50,20 +50,11 @@ class Payload:
             raise MiraError(
                 f"A part of this scenario cannot be sent to workers ({error}). Use --workers 1."
             ) from None
-        files = [(str(path), path.read_bytes()) for path in paths]
+        files = [(path.name, path.read_bytes()) for path in paths]
         used = used_plugins(work.scenario)
         plugins = [plugin for plugin in LOADED.values() if plugin.path or plugin in used]
         code = dependencies(work.scenario)
         return cls(stream.getvalue(), files, code.versions, code.sources, plugins)
-
-
-class _Shipped(type(Path())):  # type: ignore[misc]
-    """Opens a worker's copy, but prints as the original, which messages and checkpoints name."""
-
-    local: Path | None = None
-
-    def __fspath__(self) -> str:
-        return str(self.local or self)
 
 
 @lru_cache(maxsize=1)
@@ -84,10 +75,9 @@ def unpack(payload: Payload) -> Work:
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, number: str) -> Path:
             name, content = payload.files[int(number)]
-            path = _Shipped(name)
-            path.local = scratch / number
-            if not path.local.exists():
-                path.local.write_bytes(content)
+            if not (path := scratch / number / name).exists():
+                path.parent.mkdir()
+                path.write_bytes(content)
             return path
 
     work: Work = Unpacker(io.BytesIO(payload.work)).load()

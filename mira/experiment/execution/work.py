@@ -1,6 +1,7 @@
 """Running one unit from its checkpoint. Every process and worker does it this way."""
 
 import errno
+import logging
 import time
 import traceback
 from collections.abc import Callable
@@ -89,7 +90,10 @@ class Work:
     ) -> bool:
         began = time.monotonic()
         checkpoint.rewind()
+        saved_step = checkpoint.step
         simulation = self._start(checkpoint, unit)
+        # The next state might be refused too, and a unit that pauses at each would never end.
+        once = once and simulation.now == saved_step
         try:
             recorder, may_save = Recorder(simulation), True
             if not simulation.now:
@@ -116,7 +120,8 @@ class Work:
         try:
             if state := checkpoint.state:
                 simulation.restore(state)
-        except MiraError:
+        except MiraError as error:
+            logging.getLogger("mira").warning("%s Its unit starts again.", error)
             simulation.close()
             checkpoint.clear()
             return self._start(checkpoint, unit)
