@@ -8,7 +8,9 @@ import pytest
 import mira
 from mira.experiment.execution import serial
 from mira.modules.backends.baselines import Popular
+from mira.real_world.fit import RealWorlds
 from mira.runs import FailedRunError
+from mira.scenario import load_scenario
 from tests.experiment.runs import ROOT, SMALL, Watcher, differing, scenario_file
 
 
@@ -30,8 +32,15 @@ def test_workers_start_only_for_enough_work_to_share(seconds_per_step, steps_lef
     assert serial.workers_pay([seconds_per_step * steps for steps in steps_left], count) is pays
 
 
+@pytest.mark.parametrize(("changes", "pays"), [({}, True), ({"replicates": 2}, False)])
+def test_the_demo_takes_two_cores_and_a_small_part_of_it_one(changes, pays):
+    work = serial.Work(load_scenario("demo", changes), RealWorlds())
+    seconds = serial.estimated_seconds(work, dict.fromkeys(work.scenario.units, 0))
+    assert serial.workers_pay(seconds, 2) is pays
+
+
 def test_a_large_run_starts_in_workers_and_gives_the_same_files(undisturbed, tmp_path, monkeypatch):
-    monkeypatch.setattr(serial, "_DIRECT", (10, 0))
+    monkeypatch.setitem(serial._COSTS, "direct", serial._Cost(0, 10, 0))
     monkeypatch.setattr(serial.Work, "complete", None)  # No unit may run here.
     mira.run(SMALL, tmp_path, threads=2, progress=(watcher := Watcher()))
     assert watcher.notes == ["Running in 2 processes."]
