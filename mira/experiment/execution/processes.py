@@ -4,6 +4,7 @@ Loky starts them without importing the user's script. Each has an executor of it
 death is known to belong to one unit, and disturbs no other.
 """
 
+import logging
 import time
 import warnings
 from collections import Counter, deque
@@ -99,6 +100,8 @@ def _pass_on(worker: _Worker, unit: Unit, progress: Progress) -> None:
     while worker.news.poll():
         if (news := worker.news.recv()) == _COMPILING:
             announce_compiling()
+        elif isinstance(news, tuple):
+            logging.getLogger("mira").log(*news)
         else:
             progress.reached(unit, news)
 

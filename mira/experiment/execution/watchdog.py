@@ -1,5 +1,6 @@
 """A worker's watch on its parent. It imports nothing heavy, so that it starts at once."""
 
+import logging
 import os
 import signal
 import threading
@@ -7,6 +8,14 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 _parent: Connection
+_SENDING = threading.Lock()
+
+
+class _ToParent(logging.Handler):
+    """Sends a notice as (level, text), so that the parent shows it as it does its own."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        tell((record.levelno, record.getMessage()))
 
 
 def watch(parent: Connection) -> None:
@@ -14,11 +23,16 @@ def watch(parent: Connection) -> None:
     global _parent
     _parent = parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logger = logging.getLogger("mira")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_ToParent())
+    logger.propagate = False
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def tell(news: object) -> None:
-    with suppress(OSError):
+    """Send the parent a step, a notice or word of a compilation."""
+    with _SENDING, suppress(OSError):
         _parent.send(news)
 
 

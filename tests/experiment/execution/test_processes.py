@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -105,3 +106,16 @@ def test_an_unguarded_script_with_its_own_back_end_runs_under_spawn(undisturbed,
     )
     assert (done.stdout, done.stderr, done.returncode) == ("once\ncompiling\n", "", 0)
     assert differing(undisturbed.folder, tmp_path / "run") == ["manifest.json", "provenance.json"]
+
+
+@pytest.mark.slow
+def test_a_workers_notices_reach_the_callers_log(tmp_path, backends, caplog, capfd):
+    @backends.register("chatty")
+    class Chatty(Popular):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            logging.getLogger("mira").warning("100%% of %s", "this")
+
+    mira.run(SMALL | {"arms": {"only": {"recommender.backend": "chatty"}}}, tmp_path, workers=2)
+    assert caplog.messages == ["100% of this"] * 2
+    assert capfd.readouterr().err == ""
