@@ -12,6 +12,7 @@ from mira.core.formats import FORMAT
 from mira.core.overrides import dotted
 from mira.experiment.code.dependencies import dependencies, used_plugins
 from mira.experiment.code.sources import MIRA
+from mira.experiment.named_users import named_users
 from mira.experiment.preflight import fidelity_rows, preflight
 from mira.experiment.recording import tables_of
 from mira.experiment.storage.inputs import (
@@ -46,6 +47,7 @@ def new_manifest(scenario: Scenario, real_worlds: RealWorlds) -> Manifest:
         "data": {str(p): file_hash(p) if p.is_file() else None for p in data_paths(scenario)},
         "files": {str(path): file_hash(path) for path in named_files(scenario)},
         "plugins": [plugin.record() for plugin in used_plugins(scenario)],
+        "named_users": named_users(scenario, real_worlds),
         "design": design_of(scenario),
         "tables": list(tables_of(scenario.first)),
         "outputs": {},

@@ -87,7 +87,7 @@ def arms(
         # The defaults of a component that the control lacks would bury what was chosen.
         replaced = [k[:-1] for k in own if k[-1] == "name" and own[k] != control.get(k)]
         changes = [
-            _change(key, run.setting(key[-1], value))
+            _change(run.key(key), run.setting(key[-1], value))
             for key, value in own.items()
             if key not in named
             and (key[0] == SCHEDULE or control.get(key) != value)

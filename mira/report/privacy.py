@@ -4,17 +4,22 @@ import hmac
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from operator import eq
 from pathlib import PureWindowsPath
 from typing import Any
 
 from mira.core.message import Content
+from mira.core.overrides import dotted, split_key
 from mira.modules import messages
+from mira.scenario.schedule import SCHEDULE
 
 _PATH_KEYS = "data", "catalogue", "members", "path"
 _USERS_KEY = re.compile(r"user|member|people|(^|_)ids$")
+_USER_KEY = re.compile(r"(^|(?<!per)_)(user|id)$")
+_SMALL_NUMBER = re.compile(r"\d{1,4}")
+"""Where users are numbered, most counts and sizes are somebody's id too."""
 _ROOT = r"(?:~|\.\.?|[A-Za-z]:|\w+:/)?[/\\]"
 _PATH = re.compile(rf"{_ROOT}.*\w.*|\S.*[/\\].*\.[A-Za-z]\w{{0,7}}")
 _FOLDERS = re.compile(rf"""(?<![^\s=:,'"(\[]){_ROOT}+(?:[^/\\\s]+[/\\]+)+""")
@@ -35,6 +40,11 @@ class Privacy:
         figures = [(row["real"], row["simulated"]) for row in manifest["fidelity"]]
         self.has_real_users = bool(digests)
         self._key = json.dumps([digests, figures]).encode()
+        self._named = set(manifest.get("named_users", ()))
+        distinctive = [user for user in self._named if not _SMALL_NUMBER.fullmatch(user)]
+        ids = map(re.escape, sorted(distinctive, key=lambda user: (-len(user), user)))
+        in_words = rf"|(?<![^\W_])(?:{'|'.join(ids)})(?![^\W_])" if distinctive else ""
+        self._id_in_text = re.compile(_ADDRESS.pattern + in_words)
         self._namesakes: dict[str, list[PureWindowsPath]] = defaultdict(list)
         for path in dict.fromkeys(_paths("", manifest["scenario"])):
             self._namesakes[path.name].append(path)
@@ -57,13 +67,18 @@ class Privacy:
         return self.text(f"{path.stem}-{place + 1}{path.suffix}" if place else path.name)
 
     def text(self, text: str) -> str:
-        """Any text, with a pseudonym for each e-mail address in it."""
-        return _ADDRESS.sub(lambda found: self.user(found[0]), text)
+        """Return a text with a pseudonym for each e-mail address and each user named in it."""
+        return self._id_in_text.sub(lambda found: self.user(found[0]), text)
+
+    def key(self, parts: Sequence[str]) -> tuple[str, ...]:
+        """Return a scenario's key, in which a plug-in's table may have put a user's id."""
+        fixed = 3 if parts[0] == SCHEDULE else 1
+        return *parts[:fixed], *map(self._word, parts[fixed:])
 
     def setting(self, key: str, value: Any) -> Any:
-        """The value of a scenario's key, or a whole table of them."""
+        """Return what may be shown of a key's value, or of the whole scenario if `key` is ""."""
         if isinstance(value, dict):
-            return {self.text(inner): self.setting(inner, own) for inner, own in value.items()}
+            return {self._inner(key, name): self.setting(name, own) for name, own in value.items()}
         if isinstance(value, list):
             # Under a dotted key, a list is a sweep's values.
             names_users = self.has_real_users and "." not in key and _USERS_KEY.search(key)
@@ -73,16 +88,12 @@ class Privacy:
                 else self.setting(_last(key), entry)
                 for entry in value
             ]
+        if type(value) is int and str(value) in self._named:
+            is_id = _USER_KEY.search(_last(key)) or not _SMALL_NUMBER.fullmatch(str(value))
+            return self.user(str(value)) if is_id else value
         if not isinstance(value, str):
             return value
-        return self.file(value) if _is_path(key, value) else self.text(_FOLDERS.sub("", value))
-
-    def swept(self, key: str, value: Any) -> Any:
-        """A cell's value, which spells a component as its name and `key=value` for each setting."""
-        if not isinstance(value, str) or "=" not in value or _last(key) in _PATH_KEYS:
-            return self.setting(key, value)
-        words = (word.partition("=") for word in re.split(r" (?=[\w.]+=)", value))
-        return " ".join(f"{name}{sign}{self.setting(name, own)}" for name, sign, own in words)
+        return self.file(value) if _is_path(key, value) else self._word(_FOLDERS.sub("", value))
 
     def message(self, kind: str, content: str) -> str:
         """A traced message's JSON. Only in MIRA's own messages is it known where users are."""
@@ -90,6 +101,15 @@ class Privacy:
             return content
         shown = self._content("", json.loads(content)) if hasattr(messages, kind) else _WITHHELD
         return json.dumps(shown)
+
+    def _word(self, text: str) -> str:
+        return self.user(text) if text in self._named else self.text(text)
+
+    def _inner(self, table: str, name: str) -> str:
+        """Return what may be shown of the key `name` of a table."""
+        if table == "sweep":
+            return dotted(self.key(split_key(name)))
+        return name if table in ("", SCHEDULE) else self._word(name)
 
     def _content(self, key: str, value: Any) -> Any:
         if isinstance(value, dict):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -12,8 +13,10 @@ import pyarrow.compute as pc
 
 from mira.analysis.tables import RunTables
 from mira.core.errors import MiraError
+from mira.core.overrides import dotted
 from mira.report.privacy import Privacy
 from mira.scenario import Scenario
+from mira.scenario.resolve import SCHEMA
 
 _PUBLIC = "status", "versions", "python", "machine"
 _OF_WORLDS = "users", "items", "cohorts"
@@ -48,6 +51,10 @@ class RunView:
         """What may be shown of the value that a scenario gives to `key`."""
         return value if self.ids else self._privacy.setting(key, value)
 
+    def key(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        """Return what may be shown of a scenario's key."""
+        return parts if self.ids else self._privacy.key(parts)
+
     def metric_batches(self) -> Iterator[pa.RecordBatch]:
         return self._run.batches("metrics")
 
@@ -79,10 +86,14 @@ class RunView:
     def _public(self, manifest: Mapping[str, Any]) -> dict[str, Any]:
         """Only what is named here passes, so a manifest's further records stay private."""
         privacy, design = self._privacy, manifest["design"]
-        cells = [{k: privacy.swept(k, v) for k, v in cell.items()} for cell in design["cells"]]
-        scenario = privacy.setting("", manifest["scenario"])
+        scenario = manifest["scenario"]
         if privacy.has_real_users and isinstance(traced := scenario["trace"]["users"], list):
-            scenario["trace"]["users"] = len(traced)  # Pseudonyms would not run.
+            # Pseudonyms would not run.
+            scenario = scenario | {"trace": scenario["trace"] | {"users": len(traced)}}
+        scenario = privacy.setting("", scenario)
+        sweep = scenario.get("sweep", {})
+        axes = (map(_cell_value, values) for values in sweep.values())
+        cells = [dict(zip(sweep, values, strict=True)) for values in product(*axes)]
 
         def part(record: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
             return {key: record[key] for key in keys} | {"data": privacy.file(record["data"])}
@@ -97,6 +108,15 @@ class RunView:
             "fidelity": [part(row, _OF_FIDELITY) for row in manifest["fidelity"]],
             "failures": [{"error": _kind_of(failure["error"])} for failure in manifest["failures"]],
         }
+
+
+def _cell_value(value: Any) -> Any:
+    """Spell a swept table as `Scenario.swept_values` does, which has only the private one."""
+    if not isinstance(value, dict):
+        return value
+    leaves = SCHEMA.leaves({"value": value}).items()
+    words = (v if k[1:] in ((), ("name",)) else f"{dotted(k[1:])}={v}" for k, v in leaves)
+    return " ".join(map(str, words))
 
 
 def _kind_of(error: str) -> str:
@@ -119,6 +139,7 @@ def identify(run: RunTables, pseudonym: str) -> str:
 
 def _named(run: RunTables) -> Iterator[str]:
     """Every id that a page can come to show."""
+    yield from run.manifest.get("named_users", ())
     for batch in run.batches("portraits"):
         yield from batch["id"].drop_null().unique().to_pylist()
     for batch in run.batches("trace"):

@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 import mira
+from mira.core.settings import Settings
+from mira.modules.backends import BACKENDS
+from mira.modules.backends.baselines import Popular
 from mira.report.privacy import Privacy
 from mira.report.view import identify
 from mira.runs import FailedRunError
@@ -170,3 +173,40 @@ def test_users_named_by_plug_ins_or_as_items_get_no_further(private):
         privacy.message("Slate", json.dumps({"slate": [{"item": USERS[0], "title": USERS[0]}]})),
     ]
     assert "secret" not in json.dumps(shown)
+
+
+@pytest.mark.usefixtures("registries")
+def test_no_setting_of_a_plug_in_shows_an_id(tmp_path):
+    class Own(Settings):
+        owner: str = ""
+        note: str = ""
+        boost: dict[str, float] = {}  # noqa: RUF012
+        account: int = 0
+        target_user: int = 0
+        rank: int = 0
+        mode: str = ""
+
+    BACKENDS.register("own", Own)(type("Own", (Popular,), {}))
+    users = [*USERS, "9876543210", "7391", "8264", "16"]
+    rows = [f"{u},{i},{1 + (n + i) % 5}" for n, u in enumerate(users) for i in range(n, n + 15)]
+    (tmp_path / "ratings.csv").write_text("\n".join(["user,item,rating", *rows]))
+    boost = {USERS[0]: 1.0, USERS[-1]: 2.0, "7391": 3.0}
+    own = {"name": "own", "owner": USERS[-2], "note": f"Ask {USERS[-3]}.", "boost": boost}
+    own |= {"account": 9876543210, "target_user": 8264, "rank": 16, "mode": "fast"}
+    base = BARE | {"steps": 2, "world": {"data": str(tmp_path / "ratings.csv"), "traits": 2}}
+    later = {"schedule": {"2": {"recommender": {"backend": own}}}}
+    layers = {
+        "arm": {"arms": {"mf": {}, "own": {"recommender": {"backend": own}}, "later": later}},
+        "component": {"sweep": {"recommender.backend": ["popular", own]}},
+        "key": {
+            "recommender": {"backend": own},
+            "sweep": {f'recommender.backend.boost."{USERS[-4]}"': [1.0, 2.0]},
+        },
+    }
+    for name, layer in layers.items():
+        run = mira.run(base | layer, tmp_path / name, workers=1)
+        assert not re.search(r"secret|9876543210|(?<![\d.])(7391|8264)\b", words(run))
+        assert "secret" not in unpacked(run)
+        assert "rank = 16" in words(run)
+        assert 'mode = "fast"' in words(run)
+        assert identify(run, re.search(f'owner = "({PSEUDONYM})', words(run))[1]) == USERS[-2]
