@@ -43,6 +43,11 @@ def headlines(summary: pd.DataFrame) -> pd.DataFrame:
     return shown.assign(clear=holm(shown["p_value"].to_numpy(float)))
 
 
+def of_users(summary: pd.DataFrame) -> pd.DataFrame:
+    """Return a summary without the rows of groups of items, whose metrics `all` does not have."""
+    return summary[summary["metric"].isin(summary.loc[summary["group"] == EVERYONE, "metric"])]
+
+
 def save_frame(frame: pd.DataFrame, path: Path) -> None:
     def cell(value: object) -> object:
         return inert(value) if isinstance(value, str) else "" if value != value else value

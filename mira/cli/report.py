@@ -23,7 +23,7 @@ def report(
         Option(help="An arm for the figures; may be repeated."),
     ] = None,
     cell: Annotated[int, Option(help="The cell of the sweep for the figures, from 0.")] = 0,
-    group: Annotated[str, Option(help="The cohort for the figures.")] = "all",
+    group: Annotated[str, Option(help="The cohort or group for the figures.")] = "all",
     ids: Annotated[
         bool, Option("--ids", help="Show users' own ids and files' paths, which are left out.")
     ] = False,

@@ -75,7 +75,7 @@ def run(
     if as_json:
         facts = {key: result.manifest[key] for key in ("status", "failures")}
         print_json({"folder": result.folder, **facts, "summary": records(result.summary)})
-    elif len(result.summary):
+    elif len(result.headlines):
         _print_results(result)
     if failed:
         say(f"Error: {failed}")
@@ -89,7 +89,7 @@ def _print_results(result: "Run") -> None:
     from mira.experiment.storage.folder import REPORT, unit_file
 
     print_comparison(result)
-    say(f"\nResults, also by cohort, are in {result.folder}")
+    say(f"\nResults, also by cohort and group, are in {result.folder}")
     if (result.folder / REPORT).exists():
         say(f"Open the report: {result.folder / REPORT}")
     # Someone who took an item certainly visited, which the first user need not have done.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from altair.utils.schemapi import debug_mode
 
+from mira.analysis.summary import of_users
 from mira.report import outcomes, people
 from mira.report.export import Charts
 from mira.report.figure import Figure
@@ -24,7 +25,8 @@ def figures_of(run: RunView, scope: Scope) -> list[Figure]:
 
 def run_charts(run: RunView, arms: Sequence[str], cell: int, group: str) -> Charts:
     scope = Scope.of(run, arms).narrowed(run, cell, group)
-    view = [] if group == EVERYONE else [f"Cohort: {group}."]
+    kind = "Users" if group in set(of_users(run.summary)["group"]) else "Items"
+    view = [] if group == EVERYONE else [f"{kind}: {group}."]
     if run.status != "complete":
         view.append(f"The run is not complete: its status is '{run.status}'.")
     where = [f"Cell: {name}."] if (name := cell_name(run, cell)) else []

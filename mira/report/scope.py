@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from mira.analysis.summary import of_users
 from mira.core.errors import MiraError, suggest
 from mira.metrics.definitions import METRICS, leading_metrics
 from mira.report.theme import Palette
@@ -16,6 +17,7 @@ from mira.scenario.schema import EVERYONE
 Entry = TypeVar("Entry")
 _MOST_ARMS, _MOST_AT_ONCE, _FEATURED = 24, 8, 6
 _MOST_GROUPS, _MOST_CELLS, _MOST_STEPS = 9, 25, 120
+_ITEM_LABELS = {"exposure": "Share of items shown", "uptake": "Share of items taken"}
 _MOST_ROWS = 130_000
 _PORTRAIT_ROWS = 2_200
 """What one arm of one cell adds to a page, beside its metrics."""
@@ -51,8 +53,9 @@ class Scope:
         turns = design["arms"] if len(ranked) <= _MOST_AT_ONCE else ranked
         shown = dict.fromkeys(run.headlines["metric"])
         headlines = leading_metrics(shown)
+        summary = of_users(summary)
         metrics = {name: label_of(name) for name in [*headlines, *summary["metric"].unique()]}
-        groups = list(summary["group"].unique())
+        groups = list(dict.fromkeys([EVERYONE, *summary["group"].unique()]))
         groups = groups[:_MOST_GROUPS] if len(groups) > 2 else [EVERYONE]
 
         curves = len(groups) * max(len(metrics), 1)
@@ -70,7 +73,9 @@ class Scope:
             raise MiraError(f"There is no cell {cell}; they run from 0 to {count - 1}.")
         if group not in (groups := groups | {EVERYONE}):
             raise MiraError(f"Unknown group '{group}'. {suggest(group, sorted(groups))}")
-        return replace(self, arms=self.featured, cells=[cell], groups=[group])
+        own = run.summary.loc[run.summary["group"] == group, "metric"].unique()
+        metrics = self.metrics | {name: label_of(name) for name in own}
+        return replace(self, arms=self.featured, cells=[cell], groups=[group], metrics=metrics)
 
     def holds(self, rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
         """The rows whose cell, arm, group or step, as named, is within the scope."""
@@ -86,7 +91,7 @@ class Scope:
 def label_of(metric: str) -> str:
     """A plug-in's metric goes by its name if the plug-in is not loaded."""
     entry = METRICS.entries.get(metric)
-    return str(getattr(entry and entry.factory, "label", metric))
+    return str(getattr(entry and entry.factory, "label", _ITEM_LABELS.get(metric, metric)))
 
 
 def cell_name(run: RunView, cell: int) -> str:

@@ -23,7 +23,7 @@ def test_report_writes_the_page_and_the_figures(capsys, folder, tmp_path):
     assert command(capsys, "report", folder, "--out", tmp_path / "page.html", *flags)[0] == 0
     assert "Does personalisation help?" in (tmp_path / "page.html").read_text("utf-8")
     assert {path.suffix for path in (tmp_path / "figures").iterdir()} == {".svg"}
-    assert "Cohort: loud" in (tmp_path / "figures/over-time.svg").read_text("utf-8")
+    assert "Users: loud" in (tmp_path / "figures/over-time.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
