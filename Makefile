@@ -45,6 +45,6 @@ $(LOWEST)/installed: pyproject.toml | $(BIN)/pip$(EXE)
 	$(BIN)/pip install --quiet uv
 	$(BIN)/python -m venv --clear --without-pip $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
-		--requirement pyproject.toml --extra gym
+		--requirement pyproject.toml --extra gym --extra index
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --editable . hypothesis pytest pytest-xdist
 	touch $@

@@ -13,7 +13,7 @@ from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends.baselines import item_means, unrated_mean
 from mira.modules.backends.protocol import BACKENDS, Context
 from mira.modules.backends.ranked import for_rows
-from mira.modules.retrieval.neighbour_index import space_of_ratings
+from mira.modules.retrieval.neighbour_index import needs_index, space_of_ratings
 from mira.modules.retrieval.neighbours import KnownNeighbours, Pool, pool_ratings
 
 _BLOCK = 256
@@ -31,6 +31,7 @@ class Cosine:
     """Items' mean rating among the users with the most similar ratings."""
 
     def __init__(self, settings: CosineSettings, context: Context) -> None:
+        needs_index("ratings", context.n_users)
         self.neighbours, self.context = settings.neighbours, context
         self._known: KnownNeighbours | None = None
         self._is_offered: Bools | None = None

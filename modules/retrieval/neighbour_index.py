@@ -4,9 +4,13 @@ An exact search costs each user time in proportion to the population. The index 
 thread and answers each user separately, so results still ignore threads and blocks.
 """
 
+from importlib.util import find_spec
+from typing import Literal
+
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows
+from mira.core.errors import missing_extra
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.ratings import Ratings
 from mira.learn.factorization.factors import directions
@@ -21,16 +25,27 @@ _LINKS, _BUILD_EFFORT, _SEARCH_EFFORT = 12, 40, 64
 _SKETCH_RANK, _CANDIDATES_PER_NEIGHBOUR = 48, 20
 
 
+def needs_index(kind: Literal["vectors", "ratings"], n_users: int) -> bool:
+    """Return whether a search among this many users takes an index.
+
+    Raises:
+        MiraError: If it does, and Faiss is not installed. Ask early, to spare a run its work.
+    """
+    if (is_large := n_users > MOST_EXACT[kind]) and not find_spec("faiss"):
+        raise missing_extra(f"Finding neighbours among over {MOST_EXACT[kind]:,} users", "index")
+    return is_large
+
+
 def space_of_vectors(vectors: Floats, known: Bools, tie_break: TieBreak) -> Space:
     """Return a search among (users, width) `vectors`, of whom only the `known` take part."""
-    is_small = _extent(np.flatnonzero(known)) <= MOST_EXACT["vectors"]
-    return (VectorSpace if is_small else IndexedVectors)(vectors, known, tie_break)
+    is_large = needs_index("vectors", _extent(np.flatnonzero(known)))
+    return (IndexedVectors if is_large else VectorSpace)(vectors, known, tie_break)
 
 
 def space_of_ratings(ratings: Ratings, tie_break: TieBreak) -> Space:
     """Return a search among users by the cosine of their ratings."""
-    is_small = _extent(ratings.users) <= MOST_EXACT["ratings"]
-    return (RatingSpace if is_small else IndexedRatings)(ratings, tie_break)
+    is_large = needs_index("ratings", _extent(ratings.users))
+    return (IndexedRatings if is_large else RatingSpace)(ratings, tie_break)
 
 
 def _extent(indices: Array) -> int:

@@ -1,7 +1,10 @@
+import sys
+
 import numpy as np
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
+from mira.core.errors import MiraError
 from mira.core.native.kernels import using_threads
 from mira.core.scale import Scale
 from mira.core.streams import Streams
@@ -10,7 +13,7 @@ from mira.modules.retrieval import neighbour_index
 from mira.modules.retrieval.neighbour_index import IndexedRatings, IndexedVectors
 from mira.modules.retrieval.neighbours import RatingSpace, VectorSpace, pool_ratings
 from mira.testing import check_backend
-from tests.modules.worlds import dataset, dense
+from tests.modules.worlds import cycle_for, dataset, dense
 
 RATINGS = dataset(users=600, scale=Scale(-10, 10)).ratings
 TABLE = np.nan_to_num(dense(RATINGS)).astype(np.float32)
@@ -32,6 +35,7 @@ def test_exact_neighbours_are_the_others_with_the_highest_positive_cosines(space
     "build", [lambda: IndexedRatings(RATINGS, DRAW), lambda: IndexedVectors(TABLE, KNOWN, DRAW)]
 )
 def test_an_index_finds_nearly_all_of_them_and_the_same_alone_or_on_threads(build):
+    pytest.importorskip("faiss")
     with using_threads(2):
         found = build().nearest(USERS, 10)
     exact = np.argsort(-SIMILARITY)[:, :10]
@@ -42,8 +46,19 @@ def test_an_index_finds_nearly_all_of_them_and_the_same_alone_or_on_threads(buil
 
 @pytest.mark.parametrize("backend", ["cosine", "mf"])
 def test_the_contract_holds_above_the_exact_limit(backend, monkeypatch):
+    pytest.importorskip("faiss")
     monkeypatch.setattr(neighbour_index, "MOST_EXACT", {"vectors": 10, "ratings": 10})
     check_backend(backend, "paper")
+
+
+@pytest.mark.parametrize("backend", ["cosine", "mf"])
+def test_without_faiss_only_a_large_population_names_the_extra(backend, monkeypatch):
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    cycle = cycle_for(dataset(), cycle="paper", backend=backend)
+    assert cycle.serve(USERS[:3], 2).items.min() >= 0
+    monkeypatch.setattr(neighbour_index, "MOST_EXACT", {"vectors": 10, "ratings": 10})
+    with pytest.raises(MiraError, match=r"over 10 users needs the extra 'index'"):
+        cycle_for(dataset(), cycle="paper", backend=backend).serve(USERS[:3], 2)
 
 
 def test_support_is_similarity_times_distance_from_the_middle():
