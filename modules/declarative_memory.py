@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mira.core.arrays import Bools, Floats, Ints, Rows
+from mira.core.events import Events
 from mira.core.histories import Histories
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.learn.ranking.top_k import GlobalRanker, Ranking
-from mira.modules.backends import Changes, HasUserVectors, Scores
+from mira.modules.backends import Changes, HasUserVectors, Scores, restore_learning
 from mira.modules.backends.baselines import item_means
 from mira.modules.messages import Feedback, History, HistoryRequest, NeighbourRequest, Neighbours
 from mira.modules.mind import MODULES, STANDARD, Mind
@@ -121,8 +122,9 @@ class DeclarativeMemory:
 
     def restored(self) -> None:
         self._forget()
-        if not hasattr(self.backend, "STATE"):
-            self.backend.learn(self.ratings)
+        ratings = self.ratings
+        events = Events.of(ratings.users, ratings.items, 0, ratings.values)
+        restore_learning(self.backend, ratings, lambda: events)
 
     @property
     def _shortlists(self) -> dict[int, Shortlists]:

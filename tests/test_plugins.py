@@ -226,7 +226,7 @@ def test_python_finds_an_installed_plug_in_in_its_workers_too(tmp_path):
 
 
 def test_a_scorer_and_a_factor_model_of_the_same_scores_give_the_same_lists(tmp_path, monkeypatch):
-    monkeypatch.setattr("mira.modules.backends.adapters._BLOCK", 170)
+    monkeypatch.setattr("mira.modules.backends.brute_force._BLOCK", 170)
     users, items = (np.random.default_rng(n).integers(-2, 3, (n, 3)) for n in (30, 40))
 
     @BACKENDS.register("vectors")

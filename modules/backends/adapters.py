@@ -13,14 +13,13 @@ from mira.core.errors import MiraError
 from mira.core.events import Events
 from mira.core.guard import OutputError, finite
 from mira.core.ratings import Ratings
+from mira.core.state import export_state, restore_state
 from mira.learn.factorization.factors import Factors
-from mira.learn.ranking.candidates import gather, strongest, without
 from mira.learn.ranking.top_k import Ranker, Ranking
+from mira.modules.backends.brute_force import best_by_score
 from mira.modules.backends.protocol import Context
 from mira.modules.backends.ranked import RankedByVectors
 
-_BLOCK = 1 << 18
-"""Scores held at a time."""
 _SAMPLED_USERS = 32
 """Users whose mean scores stand in for those of a user whom the model has not met."""
 
@@ -46,17 +45,62 @@ class _Adapter(ABC):  # noqa: B024
         """See `TakesOffers`."""
         self._offered = items
 
-    def _per_item(self, values: ArrayLike, what: str, fitted: int, *width: int) -> Floats:
-        """Check a model's rows: one for each of the `fitted` items, or for each of today's."""
-        is_current = fitted < self.n_items and np.shape(values)[:1] == (self.n_items,)
-        return finite(values, what, (self.n_items if is_current else fitted, *width))
+    @property
+    def _items_on_offer(self) -> Ints:
+        return np.arange(self.n_items, dtype=np.int32) if self._offered is None else self._offered
 
 
-class FactorModel(RankedByVectors, _Adapter):
+class _FittedModel(_Adapter):
+    """An adapter whose model is fitted to all ratings, at their numbers of users and items."""
+
+    def __init__(self, settings: Any, context: Context) -> None:
+        super().__init__(settings, context)
+        self._built_for = context.n_users, self.n_items
+
+    def _catch_up(self, ratings: Ratings) -> None:
+        """Run a subclass's `__init__` again after growth, since it may have sized its arrays.
+
+        Its `STATE` is kept, in the first rows and columns. One that overrides `grow` is left alone.
+        """
+        kind, shape = type(self), (ratings.n_users, ratings.n_items)
+        is_outgrown = any(np.greater(shape, self._built_for))
+        if is_outgrown and kind.__init__.__module__ != __name__ == kind.grow.__module__:
+            old = export_state(self)
+            kind.__init__(self, self.settings, self.context)
+            for name, new in export_state(self).items():
+                kept = old.get(name, new)
+                if kept.ndim == new.ndim > 0 and all(np.less_equal(kept.shape, new.shape)):
+                    old[name] = new.astype(kept.dtype)
+                    old[name][tuple(map(slice, kept.shape))] = kept
+            restore_state(self, old)
+
+
+def _fitted_rows(values: Any, what: str, fitted: int, present: int, *width: int) -> Floats:
+    """Check a model's rows, and return the `fitted` ones. It may give up to the `present`."""
+    count = fitted if fitted == present else np.clip(len(np.atleast_1d(values)), fitted, present)
+    return finite(values, what, (int(count), *width))[:fitted]
+
+
+class _Vectors:
+    """What a `FactorModel` last returned. A state of format 1 holds none."""
+
+    STATE = ("users", "items")
+    users: Floats | None = None
+    items: Floats | None = None
+
+
+class FactorModel(RankedByVectors, _FittedModel):
     """A model whose score is the product of a user's vector and an item's.
 
     Users and items that arrive between two fits have vectors of zeros.
     """
+
+    def __init__(self, settings: Any, context: Context) -> None:
+        super().__init__(settings, context)
+        self._last_fit = _Vectors()
+        # A subclass that is restored from its `STATE` is not fitted again.
+        if isinstance(names := getattr(type(self), "STATE", None), tuple | list):
+            self.STATE = (*names, "_last_fit")
 
     @abstractmethod
     def fit(self, ratings: Ratings) -> tuple[ArrayLike, ArrayLike]:
@@ -68,25 +112,37 @@ class FactorModel(RankedByVectors, _Adapter):
 
     def learn(self, ratings: Ratings) -> None:
         """Call `fit`, and check its vectors."""
+        self._catch_up(ratings)
         blank = np.zeros((ratings.n_users, 1)), np.zeros((ratings.n_items, 1))
-        users, items = self.fit(ratings) if len(ratings) else blank
-        rank = np.atleast_1d(items).shape[-1]
-        user_vectors = finite(users, "user vectors", (ratings.n_users, rank))
-        item_vectors = self._per_item(items, "item vectors", ratings.n_items, rank)
-        self._rank_by(Factors.unbiased(user_vectors, item_vectors[: ratings.n_items]))
+        result = self.fit(ratings) if len(ratings) else blank
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise OutputError(f"{result!r:.40} from `fit`, and not users' and items' vectors")
+        users, items = result
+        rank, fit, n_users = np.atleast_1d(items).shape[-1], self._last_fit, self.context.n_users
+        fit.users = _fitted_rows(users, "user vectors", ratings.n_users, n_users, rank)
+        fit.items = _fitted_rows(items, "item vectors", ratings.n_items, self.n_items, rank)
+        self._rank()
+
+    def resume(self, ratings: Ratings) -> None:
+        """Rank by the saved vectors, or fit again if there are none."""
+        self._built_for = ratings.n_users, ratings.n_items
+        if self._last_fit.users is None:
+            self.learn(ratings)
+        self._rank()
 
     def grow(self, context: Context) -> None:
         """See `Grows`."""
         super().grow(context)
-        if hasattr(self, "ranker"):
-            self._rank_by(self.ranker.factors)
+        self._rank()
 
-    def _rank_by(self, factors: Factors) -> None:
-        context = self.context
-        self.ranker = Ranker(factors.grown(context.n_users, self.n_items), context.tie_break)
+    def _rank(self) -> None:
+        fit, context = self._last_fit, self.context
+        if fit.users is not None and fit.items is not None:
+            factors = Factors.unbiased(fit.users, fit.items).grown(context.n_users, self.n_items)
+            self.ranker = Ranker(factors, context.tie_break)
 
 
-class ScoringModel(_Adapter):
+class ScoringModel(_FittedModel):
     """A model that scores the whole catalogue for one user. Ties break by a keyed draw.
 
     Until the next fit, a new user gets the mean scores of a sample of users. A new item gets the
@@ -101,63 +157,60 @@ class ScoringModel(_Adapter):
 
     @abstractmethod
     def scores(self, user: int) -> ArrayLike:
-        """Return a score for each item of the last fit. Its user may have no ratings."""
+        """Return a score for each item of the last fit. The user may have no ratings."""
 
     def learn(self, ratings: Ratings) -> None:
         """Call `fit`, if there are ratings."""
+        self._catch_up(ratings)
         if len(ratings):
             self.fit(ratings)
-        self.resume(ratings)
+        self.__note(ratings)
 
     def resume(self, ratings: Ratings) -> None:
         """Note the users and items for which `scores` answers."""
-        self._is_fitted, self._fitted_shape = bool(len(ratings)), (ratings.n_users, ratings.n_items)
-        self._unrated = np.flatnonzero(ratings.item_counts == 0)
-        self._new_users_scores: Floats | None = None
+        self.__note(ratings)
 
     def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
         """See `Backend`."""
-        best = Ranking.empty(len(users), count)
-        offered = np.arange(self.n_items) if self._offered is None else self._offered
-        for rows, scores in self._blocks(users):
-            items = np.tile(offered.astype(np.int32), (len(rows), 1))
-            allowed, level = without(items, seen.take(rows), self.n_items), np.zeros_like(items)
-            draw = self.context.tie_break, users[rows]
-            places = strongest(allowed, level, scores.take(offered, axis=1), level, count, *draw)
-            best.items[rows] = chosen = gather(items, places)
-            best.scores[rows] = gather(scores, chosen, -np.inf)
-        return best
+        offered = self._items_on_offer
+
+        def scores_of(block: Ints) -> Floats:
+            table = np.empty((len(block), len(offered)), np.float32)
+            for row, user in enumerate(block.tolist()):
+                table[row] = self.__padded_scores(user)[offered]
+            return table
+
+        return best_by_score(scores_of, self.context, offered, users, seen, count)
 
     def score(self, users: Ints, items: Ints) -> Floats:
         """See `Scores`."""
-        wanted = items[:, None] if items.ndim == 1 else items
-        found = np.empty(wanted.shape, np.float32)
-        for rows, scores in self._blocks(users):
-            found[rows] = gather(scores, wanted[rows], 0)
-        return found.reshape(items.shape)
+        found = np.empty(items.shape, np.float32)
+        for row, user in enumerate(users.tolist()):
+            found[row] = self.__padded_scores(user)[items[row]]
+        return found
 
-    def _blocks(self, users: Ints) -> Iterator[tuple[Ints, Floats]]:
-        size = max(1, _BLOCK // self.n_items)
-        for start in range(0, len(users), size):
-            rows = np.arange(start, min(start + size, len(users)), dtype=np.int32)
-            scores = np.zeros((len(rows), self.n_items), np.float32)
-            for row, user in enumerate(users[rows].tolist() if self._is_fitted else ()):
-                known = self._fitted_scores(user)
-                scores[row, : len(known)] = known
-                if len(known) < self.n_items:
-                    unrated = known[self._unrated]
-                    scores[row, len(known) :] = np.median(unrated) if len(unrated) else known.min()
-            yield rows, scores
+    def __note(self, ratings: Ratings) -> None:
+        self._is_fitted, self._built_for = bool(len(ratings)), (ratings.n_users, ratings.n_items)
+        self.__unrated = np.flatnonzero(ratings.item_counts == 0)
+        self.__typical: Floats | None = None
 
-    def _fitted_scores(self, user: int) -> Floats:
-        n_users, n_items = self._fitted_shape
+    def __padded_scores(self, user: int) -> Floats:
+        if not self._is_fitted:
+            return np.zeros(self.n_items, np.float32)
+        if len(known := self.__fitted_scores(user)) == self.n_items:
+            return known
+        unrated = known[self.__unrated]
+        return grown(known, self.n_items, np.median(unrated) if len(unrated) else known.min())
+
+    def __fitted_scores(self, user: int) -> Floats:
+        n_users, n_items = self._built_for
         if user < n_users:
-            return self._per_item(self.scores(user), "scores", n_items)
-        if self._new_users_scores is None or len(self._new_users_scores) > n_items:
+            return _fitted_rows(self.scores(user), "scores", n_items, self.n_items)
+        if self.__typical is None:
             sample = range(0, n_users, -(-n_users // _SAMPLED_USERS))
-            total = sum(self._fitted_scores(other).astype(np.float64) for other in sample)
-            self._new_users_scores = np.asarray(total / len(sample), np.float32)
-        return self._new_users_scores
+            total = sum(self.__fitted_scores(other).astype(np.float64) for other in sample)
+            self.__typical = np.asarray(total / len(sample), np.float32)
+        return self.__typical
 
 
 class Event(NamedTuple):
@@ -182,8 +235,8 @@ class Impression(NamedTuple):
 class EventRanker(_Adapter):
     """A service that takes events and returns slates, in its owner's ids. It gives no scores."""
 
-    _log: Events | None = None
-    _heard: tuple[Offsets, Offsets] = np.zeros(0, np.int64), np.zeros(0, np.int64)
+    __log: Events | None = None
+    __heard: tuple[Offsets, Offsets] = np.zeros(0, np.int64), np.zeros(0, np.int64)
     """How many of each user's rows it has heard of: those passed over, and those taken."""
     _withheld_ids: set[str] | None = None
 
@@ -218,12 +271,12 @@ class EventRanker(_Adapter):
 
     def learn_events(self, events: Events) -> None:
         """Keep the log for `learn`, since its ratings hold only the latest of a repeated pair."""
-        self._log = events
+        self.__log = events
 
     def learn(self, ratings: Ratings) -> None:
         """Pass on what is new in the log, or in `ratings` where there is no log."""
-        before, log, ids = self._heard, self._take_log(ratings), self.context.catalogue.ids
-        if (grown(self._heard[True], len(before[True]))[: len(before[True])] < before[True]).any():
+        before, log, ids = self.__heard, self._take_log(ratings), self.context.catalogue.ids
+        if (grown(self.__heard[True], len(before[True]))[: len(before[True])] < before[True]).any():
             raise MiraError(
                 f"{type(self).__name__} cannot forget events. Restore a new simulation."
             )
@@ -249,8 +302,7 @@ class EventRanker(_Adapter):
         """See `Backend`. A score only marks the place in the list."""
         items, ids = Ranking.empty(len(users), count).items, self.context.catalogue.ids
         if self._withheld_ids is None:
-            offered = np.arange(self.n_items) if self._offered is None else self._offered
-            withheld = np.delete(np.arange(self.n_items), offered)
+            withheld = np.delete(np.arange(self.n_items), self._items_on_offer)
             self._withheld_ids = {ids[item] for item in withheld.tolist()}
         for row, user in enumerate(users.tolist()):
             own = {ids[item] for item in seen.columns[seen.span(row)].tolist()}
@@ -262,9 +314,9 @@ class EventRanker(_Adapter):
 
     def _take_log(self, ratings: Ratings) -> Events:
         """Return the log that goes with `ratings`, and count all its rows as heard."""
-        log = self._log or Events.of(ratings.users, ratings.items, 0, ratings.values)
-        self._log = None
-        self._heard = np.bincount(log.users[~log.taken]), np.bincount(log.users[log.taken])
+        log = self.__log or Events.of(ratings.users, ratings.items, 0, ratings.values)
+        self.__log = None
+        self.__heard = np.bincount(log.users[~log.taken]), np.bincount(log.users[log.taken])
         return log
 
     def _id(self, user: int) -> str:
@@ -273,6 +325,8 @@ class EventRanker(_Adapter):
     def _indices(
         self, answer: Iterable[object], met: set[str], withheld: set[str]
     ) -> Iterator[int]:
+        if isinstance(answer, str) or not isinstance(answer, Iterable):
+            raise OutputError(f"{answer!r:.40} from `recommend`, and not a list of item ids")
         for item in answer:
             if (index := self.context.catalogue.index.get(name := str(item))) is None:
                 raise OutputError(f"the item {item!r}, which is not in the catalogue")

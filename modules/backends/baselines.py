@@ -26,6 +26,9 @@ def unrated_mean(ratings: Ratings) -> float:
 
 
 class _SameForAll:
+    _ranker: GlobalRanker
+    _unrated: float
+
     def __init__(self, settings: Settings, context: Context) -> None:
         self._context = context
         self._offered: Ints | None = None

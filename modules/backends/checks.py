@@ -52,7 +52,9 @@ class BackendChecks(Checks):
         instance(result, Adjustments)
         polarization = finite(result.polarization, "polarization scores", users.shape, (0, 1))
         before, after = (self._rated(rows, len(users)) for rows in result[1:])
-        if not all(map(np.array_equal, before[:3], after[:3])):
+        if not (
+            np.array_equal(before.ends, after.ends) and (before.columns == after.columns).all()
+        ):
             raise OutputError("other items after the move than before")
         return Adjustments(polarization, before, after)
 

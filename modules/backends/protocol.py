@@ -8,7 +8,7 @@ Class attributes declare what it needs: see `Tags`.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from mira.core.arrays import Floats, Ints, Rows
 from mira.core.catalogue import Catalogue
@@ -173,6 +173,13 @@ class AdjustsRatings(Protocol):
         """Return these users' adjustments. It copies no ratings, so it may be called per block."""
 
 
+ABILITIES = (
+    *("score", "predict", "user_vectors", "item_vectors", "uncertainty", "like_probability"),
+    *("likeliest", "begin", "grow", "offer", "learn_events", "resume", "adjustments"),
+)
+"""The methods of all the protocols above that a back end may do without."""
+
+
 def restore_learning(backend: Backend, ratings: Ratings, events: Callable[[], Events]) -> None:
     """Finish restoring a back end: one without a `STATE` learns again, and any other may `resume`.
 
@@ -182,11 +189,15 @@ def restore_learning(backend: Backend, ratings: Ratings, events: Callable[[], Ev
             Only a back end without `grow` needs them at the present sizes.
         events: Returns the log as it stood then.
     """
-    finish = getattr(backend, "resume", None) if hasattr(backend, "STATE") else backend.learn
-    if finish:
+    if finish := restoring_method(backend):
         if isinstance(backend, LearnsEvents):
             backend.learn_events(events())
         finish(ratings)
+
+
+def restoring_method(backend: Backend) -> Callable[[Ratings], None] | None:
+    """Return the method, if any, that takes a restored back end's last ratings."""
+    return getattr(backend, "resume", None) if hasattr(backend, "STATE") else backend.learn
 
 
 BACKENDS: Registry[Backend] = Registry("back end", BackendChecks)
@@ -203,9 +214,18 @@ class Tags(NamedTuple):
     """It is given `Context.truth`."""
 
 
+def class_of(backend: Component[Backend]) -> Any:
+    """Return the class that `backend` builds, to look up its abilities without building it.
+
+    For a wrapper it is not `backend.factory`, since the abilities depend on the settings.
+    """
+    class_for = getattr(backend.factory, "class_for", None)
+    return class_for(backend.settings) if class_for else backend.factory
+
+
 def tags_of(backend: Component[Backend]) -> Tags:
     """Return the tags of a back end as a scenario chose it, such as `settings.backend`."""
-    return _declared(backend.factory)
+    return _declared(class_of(backend))
 
 
 def _declared(factory: object) -> Tags:

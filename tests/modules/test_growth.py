@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mira.core.arrays import NOTHING, Rows
+from mira.core.errors import PluginError
 from mira.core.events import Events
 from mira.core.ratings import Ratings
 from mira.core.registry import Component
@@ -42,6 +43,36 @@ class Rounded(ScoringModel):
         return self.table[user]
 
 
+class Warm(FactorModel):
+    """Sizes its arrays when it is built, and goes on from its last fit."""
+
+    STATE = ("items",)
+
+    def __init__(self, settings, context):
+        super().__init__(settings, context)
+        self.items = context.catalogue.genres.astype(float)
+
+    def fit(self, ratings):
+        self.items = self.items + ratings.item_counts[:, None] / 100
+        return np.nan_to_num(dense(ratings)) @ self.items, self.items
+
+
+class Saved(Rounded):
+    STATE = ("table",)
+
+
+class Genres(ScoringModel):
+    def __init__(self, settings, context):
+        super().__init__(settings, context)
+        self.merit = context.catalogue.genres.sum(axis=1)
+
+    def fit(self, ratings):
+        pass
+
+    def scores(self, user):
+        return self.merit
+
+
 class Listener(EventRanker):
     def __init__(self, settings, context):
         super().__init__(settings, context)
@@ -55,7 +86,7 @@ class Listener(EventRanker):
 
     def recommend(self, user, count, barred):
         self.barred = barred
-        return [event.item for event in self.events[int(user) :: 40]]
+        return [event.item for event in self.events[int(user.lstrip("u")) :: 40]]
 
 
 def third_party(factory):
@@ -66,7 +97,9 @@ QUICK = {"name": "traits", "rank": 2, "sweeps": 6, "warm_sweeps": 3}
 OURS = "mf biased-mf upamf wupamf style-mf popular item-mean random content cosine"
 KINDS = {name: BACKENDS.choose(name) for name in OURS.split()}
 KINDS |= {it: BACKENDS.choose(QUICK | {"likelihood": it}) for it in ("gaussian", "stars")}
-KINDS |= {kind.__name__: third_party(kind) for kind in (Sketch, Rounded, Listener)}
+KINDS |= {
+    kind.__name__: third_party(kind) for kind in (Sketch, Warm, Rounded, Saved, Genres, Listener)
+}
 every_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 
 
@@ -217,6 +250,49 @@ def test_barred_holds_the_users_own_items_and_those_not_on_offer():
     listener.offer(np.arange(2, FULL[1], dtype=np.int32))
     listener.best(USERS[:1], SEEN.take(USERS[:1]), 3)
     assert listener.barred == {DATA.catalogue.ids[it] for it in (0, 1, *SEEN.columns[SEEN.span(0)])}
+
+
+def test_a_model_that_sizes_its_arrays_when_built_covers_new_items_at_its_next_fit():
+    warm, genres = (trained(KINDS[name], SMALL, FULL) for name in ("Warm", "Genres"))
+    for backend in warm, genres:
+        backend.learn(DATA.ratings)
+    counts = DATA.ratings.item_counts + np.bincount(ratings(SMALL).items, minlength=FULL[1])
+    assert np.allclose(warm.item_vectors(), DATA.catalogue.genres + counts[:, None] / 100)
+    assert np.array_equal(genres.score(*PAIRS)[-1], DATA.catalogue.genres.sum(axis=1))
+
+
+def test_a_factor_model_whose_state_holds_no_vectors_is_fitted_again():
+    class Stateless(Sketch):
+        STATE = ()
+
+    restored = third_party(Stateless).build(context(FULL))
+    restore_state(restored, {})
+    restore_learning(restored, DATA.ratings, None)
+    assert_same(answers(restored), answers(trained(KINDS["Sketch"], FULL)))
+
+
+def test_an_event_ranker_with_a_state_does_not_hear_its_events_again():
+    class Counter(Listener):
+        STATE, count = ("count",), 0
+
+        def observe(self, events):
+            self.count += len(events)
+
+    old, restored = ratings(SMALL), third_party(Counter).build(context(FULL))
+    restore_state(restored, export_state(trained(third_party(Counter), SMALL)))
+    restore_learning(restored, old, lambda: Events.of(old.users, old.items, 0, old.values))
+    restored.learn(DATA.ratings)
+    assert restored.count == len(DATA.ratings)
+
+
+@pytest.mark.parametrize(
+    ("base", "method", "result"),
+    [(Sketch, "fit", None), (Listener, "recommend", None), (Listener, "recommend", "12")],
+)
+def test_an_adapter_that_returns_the_wrong_kind_of_thing_is_named(base, method, result):
+    kind = third_party(type("Wrong", (base,), {method: lambda *_: result}))
+    with pytest.raises(PluginError, match=f"'mine'.* from `{method}`"):
+        trained(kind, FULL).best(USERS, SEEN, 3)
 
 
 def test_an_adapter_with_its_own_best_takes_no_offers():

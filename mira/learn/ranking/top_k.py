@@ -129,7 +129,8 @@ class Ranker:
         owners = users if self._owners is None else self._owners[users]
         vectors, tiles = self.factors.users[users], self._tiles
         arguments = vectors, tiles, self._subset, excluded, self._tie_break, owners, ranking
-        parallel_rows(_rank_rows, len(users), len(users) * tiles.size / 8, *arguments)
+        if count:
+            parallel_rows(_rank_rows, len(users), len(users) * tiles.size / 8, *arguments)
         offsets = self.factors.user_biases[users] + np.float32(self.factors.mean)
         return Ranking(ranking.items, ranking.scores + offsets[:, None])
 
