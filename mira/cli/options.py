@@ -16,7 +16,7 @@ ScenarioName = Annotated[
 ]
 
 Data = Annotated[str, Option(help="A file, folder or zip of ratings, or a name such as ml-1m.")]
-Catalogue = Annotated[Path | None, Option(help="A file of items' titles and genres.")]
+Catalogue = Annotated[Path | None, Option(help="A file of items' titles, genres and attributes.")]
 Columns = Annotated[str | None, Option(help="Which is which, as user=A,item=B,rating=C or none.")]
 Scale = Annotated[str | None, Option(help="The rating scale, as LOW,HIGH or LOW,HIGH,STEP.")]
 Missing = Annotated[str | None, Option(help="Rating codes that mean not rated, as 0 or 0,NA.")]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mira.data.tables.selection import single_values
-from mira.data.tables.table import Column, Table
+from mira.data.tables.table import Column, Table, is_list
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 _ROW_NUMBERS = re.compile(r"(unnamed_\d+|index_level_\d+)?")
@@ -33,11 +33,14 @@ def read_attributes(table: Table, used: Collection[int], ids: Column) -> dict[st
     attributes: dict[str, list[str]] = {}
     for place in sorted(set(range(table.width)) - set(used)):
         name = attribute_name(table.header[place]) if table.header else f"column_{place + 1}"
-        cells = single_values(table.column(place))
-        if not _ROW_NUMBERS.fullmatch(name) and not pa.types.is_nested(cells.type):
-            rows = np.searchsorted(np.asarray(table.lines), np.asarray(ids.lines))
-            if any(values := _texts(Column(name, cells, ids.where, table.lines).take(rows))):
-                attributes[f"{name}_{place + 1}" if name in attributes else name] = values
+        cells = table.column(place)
+        kind = cells.type.value_type if is_list(cells.type) else cells.type
+        if _ROW_NUMBERS.fullmatch(name) or pa.types.is_nested(kind) or pa.types.is_null(kind):
+            continue
+        rows = np.searchsorted(np.asarray(table.lines), np.asarray(ids.lines))
+        column = Column(name, single_values(cells), ids.where, table.lines).take(rows)
+        if any(values := _texts(column)):
+            attributes[f"{name}_{place + 1}" if name in attributes else name] = values
     return attributes
 
 
@@ -73,4 +76,6 @@ def with_years(attributes: dict[str, list[str]], titles: list[str]) -> dict[str,
 
 def _texts(column: Column) -> list[str]:
     """A frame with an empty cell saves its whole numbers as 1995.0."""
-    return [cell[:-2] if _WHOLE_FLOAT.fullmatch(cell) else cell for cell in column.texts()]
+    cells, codes = column.distinct
+    cells = [cell[:-2] if _WHOLE_FLOAT.fullmatch(cell) else cell for cell in cells]
+    return [cells[code] for code in codes.tolist()]

@@ -61,7 +61,7 @@ def stray_ratings(table: Table, places: dict[str, int]) -> str | int | None:
         cells = [cell.lower() for cell in table.sample(place)]
         numbers = [to_number(cell) for cell in cells]
         counts_rows = place == 0 and numbers == sorted(set(numbers))
-        is_id = re.search(r"(\b|_)(id|ID|Id)$|[a-z](Id|ID)$", name) or plain(name) == "sessionid"
+        is_id = plain(name).endswith("id")
         verdicts = sum(cell in LIKES or bool(_VERDICT.fullmatch(cell)) for cell in cells)
         if verdicts > len(cells) / 2 and not is_id and not (counts_rows and not name):
             return name or place + 1

@@ -12,7 +12,7 @@ def _words(text: str) -> list[str]:
 
 
 _ITEM = _ids("item movie film product book song track anime game joke article business artist")
-_ITEM += _words("iid isbn asin sku")
+_ITEM += _words("iid isbn asin sku parentasin")
 _TITLE = _words("title movietitle itemtitle booktitle name itemname moviename productname")
 _USER = [*_ids("user customer reviewer member person rater reader viewer visitor"), "uid"]
 RATING_NAMES = {
@@ -33,8 +33,10 @@ CLICK_EVENT_NAMES = EVENT_NAMES + _words(
     "activity activitytype clicked isclick isclicked click"
 )
 """In a click log. Beside ratings, `action` may well be a genre."""
+_ITEM_IDS = [name for name in _ITEM if name.endswith("id") and name != "artistid"]
+"""Beside a column `id`, `artist_id` is an attribute of a track."""
 ITEM_NAMES = {
-    "item": [*(name for name in _ITEM if name.endswith("id")), "id", *_ITEM, *_TITLE],
+    "item": [*_ITEM_IDS, "id", *_ITEM, *_TITLE],
     "title": _TITLE,
     "genres": _words("genres genre categories category tags"),
 }
@@ -46,7 +48,7 @@ END_NAMES = [
     *(
         form.format(thing, end)
         for form in ("{}{}", "{}id{}", "{}{}id")
-        for thing in ("user", "node", "person")
+        for thing in ("user", "node", "person", "id")
         for end in "12ab"
     ),
     *MEMBER_NAMES,
@@ -54,5 +56,5 @@ END_NAMES = [
 """Of either end of a tie, since ties are mutual."""
 WEIGHT_NAMES = _words(
     "weight weights edgeweight tieweight strength tiestrength trust trustvalue value count "
-    "frequency similarity closeness intensity score w"
+    "frequency similarity closeness intensity score w rating sign"
 )

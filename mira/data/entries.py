@@ -1,6 +1,5 @@
 """The rows of a table of ratings, checked cell by cell."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,19 +11,18 @@ from mira.core.scale import CLICKS, Scale
 from mira.data.column_inference import EXAMPLE, TIME_OF_DAY, place_columns
 from mira.data.column_names import RATING_NAMES
 from mira.data.events import event_meanings
+from mira.data.id_checks import check_ids
 from mira.data.impressions import Impressions
 from mira.data.rating_checks import LARGEST_RATING, check_ratings
 from mira.data.reading import ROLES, Reading
 from mira.data.scales import declared_scale, infer_scale
 from mira.data.tables.cells import natural_order, positions, read_ids, read_values, to_number
-from mira.data.tables.headers import SAMPLE_ROWS, Roles, plain
-from mira.data.tables.reshaping import SPLIT_CELLS
+from mira.data.tables.headers import Roles
 from mira.data.tables.selection import Selection, select
 from mira.data.tables.table import Column, Table
 from mira.data.tables.times import read_times, with_time_of_day
 
-_SEVERAL_IDS = re.compile(r"(?!\d{1,3}([ ,]\d{3})+$)[A-Za-z]*\d\w*([ ,;|]+[A-Za-z]*\d\w*)+")
-"""Such as "10 11 12", but not "10 011", which may be one number with its digits grouped."""
+_LEAST_NUMBERED_ROWS = 20
 _NOT_A_RATING = (
     'Correct the row, set `missing` if it means not rated, as in ["NA"] or [""] for an empty cell, '
     "or set `columns` if this is the wrong column."
@@ -66,7 +64,8 @@ def read_entries(table: Table, settings: Reading) -> Entries:
     user_ids, users = _indexed(columns["user"])
     item_ids, items = _indexed(columns["item"])
     names = {role: table.header[at] if table.header else "" for role, at in places.items()}
-    _check_single_ids(columns["item"], names["item"])
+    for role in roles.ids:
+        check_ids(columns[role], names[role])
     times, impressions = _times_and_impressions(rows, taken, shown)
     reading = _reading(table, places) | {key: count for key, count in left_out.items() if count}
     if table.header is None and not {"user", "item"} <= set(roles.chosen):
@@ -154,23 +153,15 @@ def _indexed(column: Column) -> tuple[list[str], Ints]:
     return ordered, positions(ids, ordered)[codes]
 
 
-def _check_single_ids(column: Column, name: str) -> None:
-    """A cell with several ids would pass for one item. `name` is the column's, or empty."""
-    cells = [column.text(row) for row in range(min(len(column), SAMPLE_ROWS))]
-    plural = plain(name).endswith(("s", "list"))
-    marks = "[ ,;|]" if name.endswith("list:token_seq") else "[;|]" if plural else None
-    lists = [bool(_SEVERAL_IDS.fullmatch(c) or (marks and re.search(marks, c))) for c in cells]
-    # Ids that all have the same number of parts may be compound keys.
-    uneven = len({len(re.split("[ ,;|]+", cell)) for cell in cells}) > 1
-    if sum(lists) > len(cells) / 3 and (plural or uneven):
-        column.refuse(lists.index(True), "looks like several ids", SPLIT_CELLS)
-
-
 def _check_assumed_order(columns: Selection, values: Array | None, times: Offsets | None) -> None:
     """Without a header, ids or times in the third column would pass for ratings."""
     advice = f"The file has no header, so set `columns`, {EXAMPLE}, or rating=none."
     if values is not None and (large := np.abs(values) > LARGEST_RATING).mean() > 0.5:
         columns["rating"].require(~large, "looks like an id or a time", advice)
+    if values is not None and values.max() > 10 and len(values) >= _LEAST_NUMBERED_ROWS:
+        numbers = columns["user"].cast("int64")
+        if numbers is not None and (np.diff(numbers) == 1).all():
+            columns["user"].refuse(0, "looks like the row's number", advice)
     if times is not None:
         cells = columns["timestamp"]
         numbers = cells.cast("double")

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
@@ -103,6 +104,8 @@ def _item_attributes(table: Table, used: list[int], ids: Column) -> dict[str, li
 def count_unlisted(name: str, items: dict[str, Item], rated: list[str]) -> int:
     """How many rated items the item file `name` lacks. It is refused if its ids do not fit."""
     unlisted = [item for item in rated if item not in items]
+    if 2 * len(unlisted) > len(rated):
+        _check_id_column(name, items, set(rated))
     if len(unlisted) == len(rated):
         raise MiraError(
             f"{name} lists none of the rated items: its ids are like {next(iter(items), '')!r} "
@@ -118,6 +121,23 @@ def count_unlisted(name: str, items: dict[str, Item], rated: list[str]) -> int:
                 "alike in both, or list both if they are different items."
             )
     return len(unlisted)
+
+
+def _check_id_column(name: str, items: dict[str, Item], rated: set[str]) -> None:
+    """A file with two kinds of id would give the items that match by chance wrong titles."""
+    matches = Counter(
+        key
+        for item in items.values()
+        for key, value in item.attributes.items()
+        if key.endswith("id") and value in rated
+    )
+    for key, _ in matches.most_common(1):
+        fitting = rated.intersection(item.attributes.get(key) for item in items.values())
+        if len(fitting) > 2 * len(rated.intersection(items)):
+            raise MiraError(
+                f"{name} has several columns of ids, and {key!r} fits the ratings better than the "
+                "one that was read. Remove the column that the ratings do not use."
+            )
 
 
 def _bare_number(name: str) -> str:

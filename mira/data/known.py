@@ -1,6 +1,5 @@
 """Published data sets, which are downloaded from their owners and only on request."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from mira.core.errors import MiraError, suggest
+from mira.core.system.files import sha256_of
 from mira.data.tables.files import explaining
 
 
@@ -115,8 +115,8 @@ def _lacking(known: KnownSet, folder: Path) -> list[str]:
     """The archives of which the folder has no intact copy."""
 
     def checksum(path: Path) -> str:
-        with explaining(str(path)), path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        with explaining(str(path)):
+            return sha256_of(path)
 
     return [
         archive

@@ -25,6 +25,8 @@ _AMOUNT = re.compile(
 )
 _LEAST_ROWS = 40
 """For one row at the end of a scale to be surprising."""
+_FEW_ROWS, _STRETCH = 15, 1.5
+"""From so few rows, one is still surprising if it makes the scale this many times as wide."""
 _MANY_LEVELS = 20
 _RARE = 0.01
 """The share of the rows up to which values off a common scale are taken for errors."""
@@ -52,8 +54,10 @@ def check_ratings(column: Column, values: Array, scale: Scale, name: str) -> Non
             "Set `columns` with rating=none to read each row as a click, or `scale` to "
             f"{scale.low:.15g},{scale.high:.15g} if these are ratings.",
         )
-    if not odd.any() and len(values) >= _LEAST_ROWS:
+    if not odd.any() and len(values) >= _FEW_ROWS:
         odd = _off_narrower_scale(levels, counts, scale)
+        if len(values) < _LEAST_ROWS and odd.any():
+            odd &= scale.width >= _STRETCH * infer_scale(levels[~odd]).width
     if not odd.any():
         odd = _heap_at_zero(levels, counts)
     if odd.any():
@@ -79,7 +83,8 @@ def _are_amounts(values: Array) -> bool:
     low, high = values.min(), values.max()
     if max(-low, high) > LARGEST_RATING:
         return True
-    return bool(low >= 0 and high > 10 and np.mean(values < low + (high - low) / 4) > 0.75)
+    top = 5 if len(values) >= _LEAST_ROWS else 10
+    return bool(low >= 0 and high > top and np.mean(values < low + (high - low) / 4) > 0.75)
 
 
 def _outliers(levels: Array, counts: Array, scale: Scale) -> Bools:
@@ -93,7 +98,10 @@ def _outliers(levels: Array, counts: Array, scale: Scale) -> Bools:
         others = levels[~side]
         few = side.sum() == 1 or counts[side].sum() <= max(2, _RARE * counts.sum())
         # Among many levels, there is no common scale to hold a lone row against.
-        reach = 0.25 if counts[side].sum() == 1 and len(others) > _MANY_LEVELS else 1
+        # A lone low score is usual, though, where people give marks out of 100.
+        is_low_mark = side[0] and levels[0] > 0
+        lone = counts[side].sum() == 1 and len(others) > _MANY_LEVELS and not is_low_mark
+        reach = 0.25 if lone else 1
         if few and len(others) > max(2, side.sum()) and gaps.max() > reach * np.ptp(others):
             return side
     return odd

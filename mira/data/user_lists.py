@@ -10,6 +10,7 @@ import numpy as np
 from mira.core.arrays import Array, Ints
 from mira.core.errors import MiraError
 from mira.data.column_names import END_NAMES, MEMBER_NAMES, WEIGHT_NAMES
+from mira.data.id_checks import check_ids
 from mira.data.layouts import unzipped
 from mira.data.tables.cells import read_ids, to_number
 from mira.data.tables.files import File
@@ -22,8 +23,13 @@ from mira.data.tables.times import look_like_times
 _ENDS = ("source", "target")
 _MEMBERS = Roles({"user": MEMBER_NAMES}, least=1, ids=("user",), only_ids=True)
 _TIES = Roles(
-    dict.fromkeys(_ENDS, END_NAMES) | {"weight": WEIGHT_NAMES}, least=2, ids=_ENDS, only_ids=True
+    dict.fromkeys(_ENDS, END_NAMES) | {"weight": WEIGHT_NAMES},
+    least=2,
+    ids=_ENDS,
+    lists=_ENDS,
+    only_ids=True,
 )
+_LARGEST_USUAL_WEIGHT = 100_000
 _COMMENT = re.compile(r"^ *(#|%[ %]).*", re.MULTILINE)
 _ATTRIBUTES = re.compile(r"^([^{\n]+[\t ;,])\{('.*)?\} *$", re.MULTILINE)
 _WEIGHT = re.compile(r"'weight': (?:np\.\w+\()?([^,)]+)")
@@ -56,8 +62,13 @@ def read_ties(path: Path) -> Ties:
     table = open_table(unzipped(File.at(path)), _TIES, rewrite=_plain_edge_list)
     places = _place_named(table) if table.header else _place_unnamed(table)
     columns = select(table, places, _TIES)
+    for end in _ENDS:
+        check_ids(columns[end], table.header[places[end]] if table.header else "")
     (first, sources), (second, targets) = (read_ids(columns[end]) for end in _ENDS)
     weights = _read_weights(columns["weight"]) if "weight" in columns else np.ones(len(sources))
+    if table.header is None and np.median(weights) > _LARGEST_USUAL_WEIGHT:
+        advice = "Add a header that names source, target, and weight or time."
+        columns["weight"].refuse(int(weights.argmax()), "may be a time", advice)
     names = table.header or range(1, table.width + 1)
     read = ", ".join(f"{role}={names[at]}" for role, at in places.items())
     if "weight" not in places:
@@ -106,6 +117,6 @@ def _place_unnamed(table: Table) -> dict[str, int]:
 def _read_weights(column: Column) -> Array:
     cells, codes = column.distinct
     weights = np.array([to_number(cell) if cell else 1 for cell in cells], float)[codes]
-    advice = "Correct the row, or add a header that names source, target and any weight."
+    advice = "Correct or remove the row, or add a header that names source, target and any weight."
     column.require(np.isfinite(weights) & (weights >= 0), "is not a number of 0 or more", advice)
     return np.asarray(weights)

@@ -23,7 +23,7 @@ def frame(values, name="rating"):
         (STARS, [0, 0, 0]),
         (STARS, [44, 55]),
         (STARS, [9] * 900),
-        (STARS[:20], [55]),
+        *((STARS[:20], [stray]) for stray in (55, 6, 9, -1)),
         (STARS[:60], [0]),
         (STARS[:60], [9]),
         ([1, 5] * 100, [0]),
@@ -59,6 +59,8 @@ def test_a_stray_value_or_a_code_is_refused_with_its_row_until_it_is_settled(usu
         (np.repeat(range(1, 10), [1, 9, 60, 200, 300, 200, 60, 9, 1]), Scale(1, 9, 1)),
         ([0] * 900 + [1] * 30, Scale(0, 1, 1)),
         ([-1, 0, 0, 0, 0, 1] * 50, Scale(-1, 1, 1)),
+        ([20, *range(60, 101)], Scale(20, 100, 1)),
+        ([*STARS[:20], 0], Scale(0, 5, 1)),
         (list(range(101)) * 3, Scale(0, 100, 1)),
     ],
 )
@@ -71,6 +73,7 @@ def test_real_levels_need_no_setting_however_rare(values, scale):
     [
         ("weight", [350000, 52, 282, 64, 3, 1200]),
         ("value", np.random.default_rng(0).geometric(0.3, 500)),
+        ("value", np.minimum(np.random.default_rng(0).geometric(0.55, 500), 7)),
         ("playCount", [1, 2, 3, 1]),
         ("Price (EUR)", [9.99, 4.5, 20]),
         ("watch_time", [1.5, 30, 12]),

@@ -1,6 +1,7 @@
 """Opening a file or frame as a table. A file's format is told from its content."""
 
 import io
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PARQUET, _ZIP, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PREAMBLE = re.compile(
+    r"%%MatrixMarket matrix coordinate.*\n(%.*\n)*.*\n|% (bip|sym|asym) .*\n(%.*\n)*"
+)
 
 
 def is_text(content: bytes) -> bool:
@@ -44,11 +48,17 @@ def open_table(
     if content.startswith((_ZIP, _XLS)):
         return _sheet_table(file.name, content, roles)
     text, encoding = decode(file.name, content, encoding, setting)
-    content = rewrite(without_fences(text)).encode(errors="replace")
+    content = rewrite(_without_preamble(without_fences(text))).encode(errors="replace")
     del text  # As large as the file.
     if is_json(content):
         return json_table(file.name, content)
     return text_table(file.name, content, roles, encoding)
+
+
+def _without_preamble(text: str) -> str:
+    """Matrix Market and KONECT start with comments and sizes, which would pass for a row."""
+    found = _PREAMBLE.match(text)
+    return "\n" * found[0].count("\n") + text[found.end() :] if found else text
 
 
 def frame_table(frame: "pd.DataFrame") -> Table:

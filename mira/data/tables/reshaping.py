@@ -34,4 +34,9 @@ def unstack_lists(separator: str, first: str, second: str) -> str:
     )
 
 
+UNSTACK_BLOCKS = (
+    f"{_NEEDED}. For the Netflix Prize's blocks, run t = pandas.read_csv(FILE, names=['user', "
+    "'rating', 'date'], dtype=str); t.assign(item=t.user.where(t.rating.isna()).str[:-1].ffill())"
+    ".dropna().to_csv('long.csv', index=False) in Python, and read long.csv."
+)
 SPLIT_CELLS = f"{_NEEDED}: give each id a row, or write the cells as lists, such as [1, 2]."

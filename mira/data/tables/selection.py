@@ -43,7 +43,7 @@ def select(table: Table, places: Mapping[str, int], roles: Roles) -> Selection:
         (role, Column(role, _cells(table.column(place), role in roles.lists), where, table.lines))
         for role, place in sorted(places.items(), key=lambda entry: entry[1])
     )
-    columns = _without_empty_rows(_unnested(columns))
+    columns = _without_empty_rows(_unnested(columns, roles))
     names = {role: table.header[at] for role, at in places.items()} if table.header else {}
     if not len(next(iter(columns.values()))) or (labels := label_rows(columns, names, roles)).all():
         raise MiraError(f"{table.name} has no rows of data.")
@@ -98,7 +98,7 @@ def _printed_lists(cells: pa.ChunkedArray) -> list[list[str]] | None:
     return lists if len(lengths) > 1 or (bracket == "[" and lengths != {1}) else None
 
 
-def _unnested(columns: Selection) -> Selection:
+def _unnested(columns: Selection, roles: Roles) -> Selection:
     """Lists in several columns go together, entry by entry. Other cells are repeated."""
     lists = {role: column for role, column in columns.items() if is_list(column.cells.type)}
     if lists:
@@ -107,7 +107,7 @@ def _unnested(columns: Selection) -> Selection:
         for column in others:
             complaint = f"is not as long as the {first.role}'s list"
             column.require(column.lengths() == lengths, complaint, "Correct the row.")
-        if not {"user", "item"} & set(lists):
+        if not set(roles.ids) & set(lists):
             first.require(lengths == 1, "is a list, beside a single user and item")
         rows = np.repeat(np.arange(len(first)), lengths)
         columns = Selection(

@@ -17,15 +17,21 @@ import pyarrow.csv
 from mira.core.errors import MiraError
 from mira.data.tables.headers import SAMPLE_ROWS, Roles, Row, is_numbering
 from mira.data.tables.limits import check_limit
-from mira.data.tables.reshaping import unstack_lists
+from mira.data.tables.reshaping import UNSTACK_BLOCKS, unstack_lists
 from mira.data.tables.table import Lines, Table, filled
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _OTHERS = re.compile(r"::|[\t;,]")
 _STAND_IN = "\x1f"  # For `::`, since both parsers want one character.
 _SAMPLE_BYTES = 1 << 20
+_QUOTE_ADVICE = (
+    "If quotes in this file are plain text, read it with pandas.read_csv(FILE, sep=..., dtype=str, "
+    "quoting=3) and save it with to_csv."
+)
 _RULE = re.compile(rb"(?<![^\r\n])(?=[^\r\n]*---)[-+|:;, \t]++(?![^\r\n])")
 """The line of dashes that Markdown and database shells put below a header."""
+_BLOCK = re.compile(rb"\d+:\s*[\r\n]\d+,")
+"""An item's id on a line of its own, above its ratings."""
 _MOMENT = re.compile(
     rb"(?<!\S)\d{1,4}[-/.]\d\d?[-/.]\d{1,4} +\d\d?:\d\d[^\s\"]*"
     rb"(?: [AP]M)?(?: UTC| [-+]\d\d:?\d\d)?(?!\S)"
@@ -34,6 +40,8 @@ _MOMENT = re.compile(
 
 def text_table(name: str, content: bytes, roles: Roles, encoding: str) -> Table:
     """The table in UTF-8 `content`; `encoding` is what the file was decoded from."""
+    if _BLOCK.match(content):
+        raise MiraError(f"{name}, line 1: an item's id stands above its rows. {UNSTACK_BLOCKS}")
     if b"---" in content[:_SAMPLE_BYTES]:
         content = _RULE.sub(b"", content)
     sample = content[:_SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_ROWS]
@@ -183,6 +191,11 @@ def _tidy(name: str, body: bytes, separator: str, width: int, skipped: int) -> t
                 f"{name}, line {line}: {len(row)} cells where the table has {width}, in "
                 f"{separator.join(row)[:80]!r}. Put quotes around a value that holds {separator!r}."
             )
+        if separator == "\t" and any("\t" in cell and "\n" in cell for cell in row):
+            raise MiraError(
+                f"{name}, line {line}: a cell starts with a quote, and runs on into the rows "
+                f"below. {_QUOTE_ADVICE}"
+            )
         writer.writerow(islice(row + [""] * width, width))
         numbers.append(line)
     return tidied.getvalue().encode(), np.asarray(numbers)
@@ -200,5 +213,6 @@ def _numbered_rows(
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise MiraError(
-            f"{name}, line {line}: a quote is not closed, or a cell is too long ({error})."
+            f"{name}, line {line}: a quote is not closed, or a cell is too long ({error}). "
+            f"{_QUOTE_ADVICE}"
         ) from None
