@@ -78,7 +78,8 @@ def read_items(file: File, encoding: str | None, id_name: str | None) -> dict[st
     for row, code in enumerate(codes.tolist()):
         others = {name: cells[row] for name, cells in attributes.items() if cells[row]}
         item = Item(titles[row], parsed[genres[row]], others)
-        if not any(item) and ids[code] in remarks and 2 * len(remarks) < len(ids):
+        is_bare = not any(item) or not (any(item[:2]) or re.search(r"\w", ids[code]))
+        if is_bare and ids[code] in remarks and 2 * len(remarks) < len(ids):
             continue  # Such as "(40 rows)" or "-", among ids that look otherwise.
         if items.setdefault(ids[code], item)[:2] != item[:2]:
             columns["item"].refuse(row, "is listed again with another title or other genres")

@@ -56,6 +56,8 @@ def summary_line(dataset: Dataset) -> str:
         counts[2] += f" ({unlisted:,} not in the item file)"
     columns = [f"{role}={name}" for role, name in reading.get("columns", {}).items()]
     left_out = [f"{reading[key]:,} {kind}" for key, kind in _LEFT_OUT.items() if reading.get(key)]
+    if passed_over := facts["passed_over"]:
+        counts.append(f"{passed_over:,} shown rows kept as passed over")
     parts = {
         "": counts,
         "scale ": [] if scale.is_clicks else [str(scale)],

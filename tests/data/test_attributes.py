@@ -32,6 +32,7 @@ def item_attributes(save, items, name="films.csv"):
             {"release_year": ["1990", "", ""], "year": ["1990", "", ""]},
         ),
         ('{"id": 1, "shop": {"city": "Oslo"}}\n', {"shop_city": ["Oslo", "", ""]}),
+        ("id,length\n-,minutes\n1,90\n2,95\n", {"length": ["90", "95", ""]}),
         ("id,title,Drama,War\n1,A,1,0\n2,B,0,1\n", {}),
     ],
 )
