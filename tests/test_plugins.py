@@ -174,7 +174,7 @@ def test_installed_packages_are_loaded_and_a_broken_one_only_warns(tmp_path, mon
     with pytest.raises(MiraError, match=r"plug-in acme_ranker 1\.2\. Install that package"):
         mira.open_run(run.folder).trace("1", 1)
     with pytest.raises(MiraError, match="a worker has not loaded it"):
-        loader.adopt(sent)
+        loader.load_in_worker(sent)
 
 
 def test_a_worker_gives_up_an_earlier_runs_file_and_needs_no_disk(plugin):
@@ -185,7 +185,7 @@ def test_a_worker_gives_up_an_earlier_runs_file_and_needs_no_disk(plugin):
     rival.write_text("from mira.plugins import BACKENDS\nBACKENDS.register('last')(dict)")
     mira.load_plugin(rival)
     plugin.unlink()
-    loader.adopt([sent])
+    loader.load_in_worker([sent])
     assert BACKENDS.entries["last"].settings.model_json_schema()["properties"]["sign"][
         "description"
     ]

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mira.core.arrays import Array
-from mira.core.system.files import inert, save_csv
+from mira.core.system.files import escape_formula, save_csv
 from mira.experiment.storage.manifest import Design
 from mira.metrics.definitions import leading_metrics
 from mira.metrics.statistics import estimate, holm
@@ -50,7 +50,7 @@ def of_users(summary: pd.DataFrame) -> pd.DataFrame:
 
 def save_frame(frame: pd.DataFrame, path: Path) -> None:
     def cell(value: object) -> object:
-        return inert(value) if isinstance(value, str) else "" if value != value else value
+        return escape_formula(value) if isinstance(value, str) else "" if value != value else value
 
     rows = ([cell(value) for value in row] for row in frame.itertuples(index=False))
     save_csv(path, list(frame.columns), rows)

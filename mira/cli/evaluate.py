@@ -16,7 +16,7 @@ from mira.cli.terminal import (
     text,
 )
 from mira.core.errors import MiraError
-from mira.core.system.files import inert, require_new, save_csv
+from mira.core.system.files import escape_formula, require_new, save_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -142,7 +142,7 @@ def _save(frame: "pd.DataFrame", path: Path) -> None:
     def cells(column: "pd.Series[Any]") -> list[Any]:
         if column.dtype.kind in "if":
             return list(column.to_numpy().astype(str))
-        return list(column.map({name: inert(name) for name in column.unique()}))
+        return list(column.map({name: escape_formula(name) for name in column.unique()}))
 
     save_csv(
         path, frame.columns.tolist(), zip(*(cells(frame[name]) for name in frame), strict=True)

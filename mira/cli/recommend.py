@@ -20,7 +20,7 @@ from mira.cli.terminal import (
 )
 from mira.cli.trace import print_timings, print_trace
 from mira.core.errors import MiraError
-from mira.core.system.files import inert, require_new, save_csv, write_csv
+from mira.core.system.files import escape_formula, require_new, save_csv, write_csv
 
 if TYPE_CHECKING:
     from mira.core.dataset import Dataset
@@ -114,12 +114,14 @@ def recommend(
         print_json([dict(zip(COLUMNS, row, strict=True)) for row in _rows(lists, dataset, str)])
     elif everyone and not out:
         spell = data_output()
-        write_csv(sys.stdout, COLUMNS, _rows(lists, dataset, lambda words: spell(inert(words))))
+        write_csv(
+            sys.stdout, COLUMNS, _rows(lists, dataset, lambda words: spell(escape_formula(words)))
+        )
     elif not out and len(lists.items):
         rows = [(r, i, f"{s:.3f}", t) for _, r, i, s, t in _rows(lists, dataset, str)]
         console().print(table(["Rank", "Item", "Score", "Title"], rows, numeric=(0, 2)))
     if out:
-        save_csv(out, COLUMNS, _rows(lists, dataset, inert))
+        save_csv(out, COLUMNS, _rows(lists, dataset, escape_formula))
         say(f"Wrote {len(lists.items):,} recommendations to {out}")
     if not len(lists.items):
         say("There is nothing to recommend: every item has been rated.")

@@ -111,7 +111,7 @@ def plugins_behind(origins: Iterable[str]) -> list[Plugin]:
     return [plugin for plugin in LOADED.values() if any(map(plugin.owns, modules))]
 
 
-def adopt(plugins: Sequence[Plugin]) -> None:
+def load_in_worker(plugins: Sequence[Plugin]) -> None:
     """In a worker, load a run's plug-ins, and unload the files of earlier runs."""
     load_installed()
     with _LOCK:

@@ -59,18 +59,18 @@ def require_new(path: Path) -> None:
         raise MiraError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Return `text` escaped so that a spreadsheet will not evaluate it. Numbers stay numbers."""
     risky = text.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
     return f"'{text}" if risky else text
 
 
 def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The caller passes text cells through `inert`, which lets it do so once per distinct text."""
+    """Write CSV to `stream`. The caller passes each distinct text through `escape_formula`."""
     # Python 3.11 quotes a carriage return in a cell only if lines end in one, so they do at first.
     lines: list[str] = []
     writer, waiting = csv.writer(SimpleNamespace(write=lines.append)), iter(rows)
-    writer.writerow(map(inert, header))
+    writer.writerow(map(escape_formula, header))
     while lines:
         stream.write("\n".join([line[:-2] for line in lines]) + "\n")
         lines.clear()
@@ -78,6 +78,6 @@ def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[obj
 
 
 def save_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a CSV file atomically. The caller passes text cells through `inert`."""
+    """Write a CSV file atomically. The caller passes text cells through `escape_formula`."""
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
         write_csv(stream, header, rows)

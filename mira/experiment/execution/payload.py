@@ -17,7 +17,7 @@ from typing import Self
 import cloudpickle
 
 from mira.core.errors import MiraError
-from mira.core.loader import LOADED, Plugin, adopt
+from mira.core.loader import LOADED, Plugin, load_in_worker
 from mira.experiment.code.dependencies import dependencies, used_plugins
 from mira.experiment.code.sources import library_version, source_digest
 from mira.experiment.execution.work import Work
@@ -63,7 +63,7 @@ def unpack(payload: Payload) -> Work:
     for name, wanted in payload.versions.items():
         if (version := library_version(name)) not in (None, wanted):
             raise MiraError(f"A worker has {name} {version}, but this run uses {wanted}.")
-    adopt(payload.plugins)  # Before the pickle asks for their classes.
+    load_in_worker(payload.plugins)  # Before the pickle asks for their classes.
     for name, wanted in payload.sources.items():
         if source_digest(name) not in (None, wanted):
             raise MiraError(
