@@ -31,6 +31,7 @@ _FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false
 _NUMBER = re.compile(r"(\d+|\d{1,3}([,.' ]\d{3})+)([.,]00?)?")
 _PREFIX = re.compile(r"^genres?[_ :.-]+", re.IGNORECASE)
 _NO_GENRE = {"", "(no genres listed)", "unknown", "none", "n/a", "na", "nan", "null", "-", "\\n"}
+_NO_ATTRIBUTES: Mapping[str, str] = {}
 _ML_100K_OTHERS = {"release_date": 2, "video_release_date": 3, "imdb_url": 4}
 _ML_100K_FLAGS = (
     "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|"
@@ -76,14 +77,22 @@ def read_items(file: File, encoding: str | None, id_name: str | None) -> dict[st
     items: dict[str, Item] = {}
     remarks = {name for name in ids if " " in name or not re.search(r"\w", name)}
     for row, code in enumerate(codes.tolist()):
-        others = {name: cells[row] for name, cells in attributes.items() if cells[row]}
+        others = _filled_cells(attributes, row) if attributes else _NO_ATTRIBUTES
         item = Item(titles[row], parsed[genres[row]], others)
-        is_bare = not any(item) or not (any(item[:2]) or re.search(r"\w", ids[code]))
-        if is_bare and ids[code] in remarks and 2 * len(remarks) < len(ids):
+        if ids[code] in remarks and 2 * len(remarks) < len(ids) and _is_bare(ids[code], item):
             continue  # Such as "(40 rows)" or "-", among ids that look otherwise.
-        if items.setdefault(ids[code], item)[:2] != item[:2]:
+        if (first := items.setdefault(ids[code], item)) is not item and first[:2] != item[:2]:
             columns["item"].refuse(row, "is listed again with another title or other genres")
     return items
+
+
+def _filled_cells(attributes: dict[str, list[str]], row: int) -> dict[str, str]:
+    return {name: cells[row] for name, cells in attributes.items() if cells[row]}
+
+
+def _is_bare(name: str, item: Item) -> bool:
+    """Whether a row says nothing of an item. A row of units has attributes, beside a dash."""
+    return not (item.title or item.genres or (item.attributes and re.search(r"\w", name)))
 
 
 def _item_attributes(table: Table, used: list[int], ids: Column) -> dict[str, list[str]]:
@@ -156,14 +165,15 @@ def build_catalogue(rated: list[str], items: dict[str, Item]) -> Catalogue:
     column = {name: at for at, name in enumerate(names)}
     titles, genres = list(ids), np.zeros((len(ids), len(names)), bool)
     keys = sorted({key for item in items.values() for key in item.attributes})
-    attributes = {key: [""] * len(ids) for key in keys}
+    attributes = {
+        key: [items[name].attributes.get(key, "") if name in items else "" for name in ids]
+        for key in keys
+    }
     for row, name in enumerate(ids):
         if item := items.get(name):
             titles[row] = item.title or name
             for genre in item.genres:
                 genres[row, column[genre]] = True
-            for key, value in item.attributes.items():
-                attributes[key][row] = value
     attributes = with_years(attributes, titles) if items else {}
     return Catalogue(ids, titles, names, genres, attributes=attributes)
 

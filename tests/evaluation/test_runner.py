@@ -142,7 +142,10 @@ def test_ids_that_are_spelled_otherwise_are_refused(column, spelling, strays):
     test.loc[strays:, column] = test[column][strays:].map(spelling.format)
     fact = f"The {column} of 297 of the 300 test ratings" if strays else f"Every test {column}"
     written = spelling.format(r"\d+")
-    with pytest.raises(MiraError, match=rf"{fact} is unknown, as '{written}' is not '\d+'"):
+    cause = rf"{fact} is unknown, as '{written}' is not '\d+'"
+    if (column, spelling, strays) == ("item", "{}.0", 3):  # Several items are in it both ways.
+        cause = rf"the item '{written}' is also written without its '.0'"
+    with pytest.raises(MiraError, match=cause):
         mira.evaluate(numbers(TRAIN), "popular", test=test)
 
 
