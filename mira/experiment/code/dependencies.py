@@ -5,8 +5,9 @@ from pathlib import Path
 
 from mira.core.loader import Plugin, plugins_behind
 from mira.core.registry import Component
+from mira.experiment.code.reach import Reach
 from mira.experiment.code.sources import MIRA, Dependencies, source_digest
-from mira.experiment.code.third_party import Reach, third_party_components
+from mira.experiment.code.third_party import third_party_components
 from mira.experiment.storage.inputs import settings_in
 from mira.scenario import Scenario
 

@@ -20,7 +20,10 @@ import numpy as np
 import rich.style  # noqa: F401
 
 from mira.core.streams import Streams
-from mira.experiment.code.third_party import MISSING, Reach, Variable, third_party_components
+from mira.experiment.code.fingerprint import fingerprint
+from mira.experiment.code.plain_data import plain_copies, plain_digest
+from mira.experiment.code.reach import MISSING, Reach, Variable
+from mira.experiment.code.third_party import third_party_components
 from mira.scenario import Setup
 
 _LOCK = threading.RLock()
@@ -40,12 +43,12 @@ def isolated(setup: Setup, replicate: int) -> Iterator[Callable[[], bool]]:
     with _LOCK:
         reach = Reach(components)
         with _seeded(Streams(setup.seed, replicate)), _copied(reach) as changes:
-            seeds = reach.fingerprint(_global_generators())
+            seeds = fingerprint(_global_generators(), reach.authors)
             yield (
                 lambda: (
                     is_declared
                     and not changes()
-                    and reach.fingerprint(_global_generators()) == seeds
+                    and fingerprint(_global_generators(), reach.authors) == seeds
                 )
             )
 
@@ -78,16 +81,21 @@ def _seeded(streams: Streams) -> Iterator[None]:
 def _copied(reach: Reach) -> Iterator[Callable[[], list[str]]]:
     """Yields a function that names the variables that are not as they were."""
     before = {_key(variable): (variable, variable.get()) for variable in reach.variables()}
-    copies: dict[int, Any] = {}
-    for variable, value in before.values():
-        if reach.is_mutable_data(value):
-            with suppress(Exception):  # It holds a lock, a file or a connection, say.
-                variable.set(deepcopy(value, copies))
-    prints = {key: reach.fingerprint(variable.get()) for key, (variable, _) in before.items()}
+    mutable = [(v, value) for v, value in before.values() if reach.authors.is_mutable_data(value)]
+    copies = plain_copies([value for _, value in mutable if not _is_frame(value)])
+    for variable, value in mutable:
+        with suppress(Exception):  # It holds a lock, a file or a connection, say.
+            variable.set(deepcopy(value, copies))
+
+    def digest(variable: Variable) -> str:
+        value = variable.get()
+        data = np.asarray(value) if _is_frame(value) else value
+        return plain_digest(data) or fingerprint(value, reach.authors)
+
+    digests = {key: digest(variable) for key, (variable, _) in before.items()}
 
     def changed() -> list[str]:
-        variables = reach.variables()
-        return [v.name for v in variables if prints.get(_key(v)) != reach.fingerprint(v.get())]
+        return [v.name for v in reach.variables() if digests.get(_key(v)) != digest(v)]
 
     try:
         yield changed
@@ -99,6 +107,10 @@ def _copied(reach: Reach) -> Iterator[Callable[[], list[str]]]:
                 variable.set(MISSING)
         for variable, value in before.values():
             variable.set(value)
+
+
+def _is_frame(value: object) -> bool:
+    return hasattr(type(value), "to_numpy")
 
 
 def _key(variable: Variable) -> tuple[int, str]:

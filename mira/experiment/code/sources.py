@@ -1,31 +1,27 @@
 """Knowing code by its content: MIRA's own, and the modules and libraries that a plug-in imports.
 
-Imports are read from the source, so that one inside a function counts before it has run. Nothing is
-imported here.
+Nothing is imported here.
 """
 
-import ast
 import hashlib
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache, lru_cache
+from collections.abc import Iterable
+from functools import cache
 from importlib.machinery import all_suffixes
 from importlib.metadata import Distribution, distributions
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from mira.core.system.files import sha256_of
+from mira.experiment.code.imports import imports_in
 
 MIRA = "mira"
 WHOLE = ".*"
 """After a package's name, it stands for all the files of that package."""
 _NOT_COMPUTING = "analysis", "cli", "dashboard", "report", "runs.py", "scenarios"
 _SITES = "site-packages", "dist-packages"
-_IMPORTERS = "import_module", "__import__"
-_RUNNERS = "exec", "run_path", "run_module", "spec_from_file_location"
 _imported: dict[str, tuple[object, bytes]] = {}
 """By module: its spec, which a reload replaces, and its source when it was first seen imported."""
 
@@ -79,7 +75,7 @@ class Dependencies:
 
     def add_imports(self, source: bytes, package: str, file: Path | None) -> None:
         """Add what `source` imports. If it computes a name, add every module beside its `file`."""
-        for name in _imports(source, package):
+        for name in imports_in(source, package):
             if name:
                 self.add_module(name)
             elif file:
@@ -193,30 +189,3 @@ def _owners(folder: Path) -> dict[str, list[str]]:
         for top in set(re.findall(r"^[^/,\n]+", record, re.MULTILINE)):
             owners.setdefault(top, []).append(name)
     return owners
-
-
-@lru_cache(maxsize=256)
-def _imports(source: bytes, package: str) -> list[str | None]:
-    """Names that may be modules, and None for one that is known only when the code runs."""
-    names: list[str | None] = []
-    # A compiled extension has no source, and Python will itself refuse a faulty file.
-    with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(source)):
-            with suppress(ImportError):
-                names += _imported_by(node, package)
-    return names
-
-
-def _imported_by(node: ast.AST, package: str) -> Iterator[str | None]:
-    match node:
-        case ast.Import(names=aliases):
-            yield from (alias.name for alias in aliases)
-        case ast.ImportFrom(module=module, names=aliases, level=level):
-            base = resolve_name("." * level + (module or ""), package)
-            yield from (base if one.name == "*" else f"{base}.{one.name}" for one in aliases)
-        case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called), args=arguments):
-            match arguments:
-                case [ast.Constant(value=str(name)), *_] if called in _IMPORTERS:
-                    yield resolve_name(name, package)
-                case _ if called in _IMPORTERS + _RUNNERS:
-                    yield None

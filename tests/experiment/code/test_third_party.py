@@ -41,6 +41,8 @@ ring = [Node() for _ in range(30)]
 for node in ring:
     node.others = ring[:]
 """
+TABLE = "table = {n: [n] for n in range(200)}"
+FRAME = "import pandas as pd; frame = pd.DataFrame([[0]])"
 STATEFUL = {
     "object": ("", "", "self.visits += 1", "self.visits"),
     "class": ("", "STATE = ()", "Mine.visits += 1", "Mine.visits // 7"),
@@ -50,6 +52,8 @@ STATEFUL = {
     "generator": ("rng = np.random.default_rng(0)", "STATE = ()", "", "rng.integers(9)"),
     "global generators": ("", "STATE = ()", "", "(random.randrange(9) + np.random.randint(9))"),
     "own objects": (RING, "STATE = ()", "ring[0].n += 1", "ring[0].n // 7"),
+    "large table": (TABLE, "STATE = ()", "table[5][0] += 1", "table[5][0] // 7"),
+    "frame": (FRAME, "STATE = ()", "frame.iloc[0, 0] += 1", "int(frame.iloc[0, 0]) // 7"),
     "lazy helper": ("", "STATE = ()", "import helper", "helper.count() // 7"),
 }
 HELPER = "N = 0\ncalls = []\ndef count():\n    calls.append(0)\n    return len(calls)\n"
