@@ -19,16 +19,19 @@ class WatchedNext(EventRanker):
         self.latest, self.followers = {}, defaultdict(Counter)
 
     def observe(self, events):
+        """Count which like follows which."""
         for user, item, rating in events:
             if rating >= self.context.scale.liked:
                 self.followers[self.latest.get(user)][item] += 1
                 self.latest[user] = item
 
     def recommend(self, user, count, barred):
+        """Return item ids, best first. MIRA skips the `barred`."""
         return [item for item, _ in self.followers[self.latest.get(user)].most_common()]
 
 
 def audit(log, out, steps=20):
+    """Run the ranker against `popular` on people made from `log`, and return the run."""
     arms = {name: {"recommender.backend": name} for name in ("popular", "watched-next")}
     scenario = {"steps": steps, "world.data": log, "arms": arms}
     return mira.run(scenario | {"recommender": {"cycle": "direct", "retrain_every": 1}}, out)

@@ -9,6 +9,8 @@ from mira.plugins import BACKENDS, Field, ScoringModel, Settings
 
 
 class BprSettings(Settings):
+    """The settings of `cornac-bpr`."""
+
     rank: int = Field(16, ge=1, le=1024)
     """Factors per user and item."""
     epochs: int = Field(50, ge=1)
@@ -20,6 +22,7 @@ class CornacBpr(ScoringModel):
     """Bayesian personalised ranking from Cornac, on the items that users liked."""
 
     def fit(self, ratings):
+        """Train a new model on the likes."""
         liked = ratings.values >= min(ratings.scale.liked, ratings.values.max())
         triples = ratings.users[liked], ratings.items[liked], liked[liked].astype(float)
         users, items = ({i: i for i in range(n)} for n in (ratings.n_users, ratings.n_items))
@@ -29,4 +32,5 @@ class CornacBpr(ScoringModel):
         self.model.fit(data)
 
     def scores(self, user):
+        """Return the user's score for every item."""
         return self.model.score(user)

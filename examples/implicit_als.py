@@ -10,6 +10,8 @@ from mira.plugins import BACKENDS, FactorModel, Field, Settings
 
 
 class AlsSettings(Settings):
+    """The settings of `implicit-als`."""
+
     rank: int = Field(16, ge=1, le=1024)
     """Factors per user and item."""
     regularisation: float = Field(10.0, ge=0)
@@ -21,6 +23,7 @@ class ImplicitAls(FactorModel):
     """Alternating least squares from `implicit`. Ratings under the middle count against an item."""
 
     def fit(self, ratings):
+        """Return the users' and the items' vectors."""
         confidence = 4 * ratings.scale.valence(ratings.values)
         shape = ratings.n_users, ratings.n_items
         matrix = csr_matrix((confidence, (ratings.users, ratings.items)), shape)

@@ -32,8 +32,8 @@ def styled_raters(scale: Scale, users: int, rng: np.random.Generator) -> tuple[R
     counts = np.exp(rng.uniform(np.log(5), np.log(200), users)).astype(np.int32)
 
     raters = np.repeat(np.arange(users), counts)
-    luck, slip = rng.standard_normal((2, len(raters)), np.float32)
-    points = style_curve(spread[raters] * (leaning[raters] + luck), extremity[raters])
+    noise, slip = rng.standard_normal((2, len(raters)), np.float32)
+    points = style_curve(spread[raters] * (leaning[raters] + noise), extremity[raters])
     ratings = _in_turn(counts, scale.from_unit(points + unsteadiness[raters] * slip), scale)
     return ratings, styles == list(_STYLES).index("polarized")
 

@@ -22,7 +22,7 @@ def checked_ranking(result: Any, shape: tuple[int, int], n_items: int) -> Rankin
 
 
 def require_allowed(items: Ints, excluded: Rows, n_items: int) -> None:
-    """Refuse an item that stands in its user's row of `excluded`."""
+    """Raise an OutputError if an item stands in its user's row of `excluded`."""
     if (without(items, excluded, n_items) != items).any():
         raise OutputError("an item that the user has rated, or that is not on offer")
 
@@ -70,6 +70,7 @@ class BackendChecks(Checks):
         return Rows.packed(ends - starts, items, finite(values, "ratings", places.shape))
 
     def best(self, result: Any, users: Ints, seen: Rows, count: int) -> Ranking:
+        """Require falling scores, and only items that are on offer and not in `seen`."""
         best = checked_ranking(result, (len(users), count), self.n_items)
         require_allowed(best.items, seen, self.n_items)
         listed = best.items[best.items != NOTHING]
@@ -80,21 +81,27 @@ class BackendChecks(Checks):
         return best
 
     def score(self, result: Any, users: Ints, items: Ints) -> Floats:
+        """Require finite scores."""
         return finite(result, "scores", items.shape, where=items != NOTHING)
 
     def predict(self, result: Any, users: Ints, items: Ints) -> Floats:
+        """Require ratings within the scale."""
         return finite(result, "ratings", items.shape, self.ends, items != NOTHING)
 
     likeliest = predict
 
     def uncertainty(self, result: Any, users: Ints, items: Ints) -> Floats:
+        """Require deviations of at least 0."""
         return finite(result, "deviations", items.shape, (0, np.inf), items != NOTHING)
 
     def like_probability(self, result: Any, users: Ints, items: Ints) -> Floats:
+        """Require probabilities."""
         return finite(result, "chances", items.shape, (0, 1), items != NOTHING)
 
     def user_vectors(self, result: Any) -> Floats:
+        """Require a finite row for each user."""
         return finite(result, "user vectors", (self.n_users, np.atleast_1d(result).shape[-1]))
 
     def item_vectors(self, result: Any) -> Floats:
+        """Require a finite row for each item."""
         return finite(result, "item vectors", (self.n_items, np.atleast_1d(result).shape[-1]))

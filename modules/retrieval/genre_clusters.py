@@ -22,7 +22,7 @@ from mira.core.native.simd import (
     multiply_add,
     padded,
     smaller,
-    spread,
+    splat,
     store,
 )
 
@@ -38,6 +38,7 @@ class GenreSets(NamedTuple):
 
     @classmethod
     def of(cls, genres: Bools) -> Self:
+        """Return the sets of an (items, genres) table."""
         bits = np.ascontiguousarray(np.packbits(genres, axis=1))
         keys = bits.view(f"V{bits.shape[1]}")[:, 0]
         _, examples, of_item = np.unique(keys, return_index=True, return_inverse=True)
@@ -51,8 +52,9 @@ class Clusters(NamedTuple):
     """For each user: pool items per genre, and their clusters.
 
     histogram: (users, genres); labels: (users, pool); sizes: (users, clusters).
-    centres: (users, genres, lanes); offsets: (users, lanes), minus half of each centre's squared
-    length, or minus infinity where there is no cluster.
+    centres: (users, genres, width), where width is the clusters padded for SIMD.
+    offsets: (users, width), minus half of each centre's squared length, or minus infinity where
+    there is no cluster.
     """
 
     histogram: Ints
@@ -63,13 +65,14 @@ class Clusters(NamedTuple):
 
 
 def cluster_pools(items: Ints, sets: GenreSets, count: int) -> Clusters:
-    users, lanes = len(items), padded(count)
+    """Return at most `count` clusters of each row of (users, pool) `items`, padded with NOTHING."""
+    users, width = len(items), padded(count)
     clusters = Clusters(
         np.zeros((users, sets.n_genres), np.int32),
         np.empty_like(items),
         np.zeros((users, count), np.int32),
-        np.zeros((users, sets.n_genres, lanes), np.float32),
-        np.full((users, lanes), -np.inf, np.float32),
+        np.zeros((users, sets.n_genres, width), np.float32),
+        np.full((users, width), -np.inf, np.float32),
     )
     parallel_rows(_cluster_pools, users, 50 * items.size, items, sets, clusters)
     return clusters
@@ -85,14 +88,14 @@ def nearest_centre(members: Rows, genre_set: int, centres: Floats, offsets: Floa
             scores = scores + load(centres, members.columns[entry] * len(offsets) + at)
         score = greatest(scores)
         if score > best_score:
-            best, best_score = at + lowest_bit(~exceeding(spread(score), scores)), score
+            best, best_score = at + lowest_bit(~exceeding(splat(score), scores)), score
     return best
 
 
 class _Points(NamedTuple):
-    """One pool's distinct genre vectors, one in each lane: `table` is (genres, points).
+    """One pool's distinct genre vectors: `table` is (genres, points).
 
-    Points are padded to whole lanes with weights of 0. `sets` says which genre set each one is.
+    Points are padded for SIMD with weights of 0. `sets` says which genre set each one is.
     """
 
     sets: Ints
@@ -102,6 +105,7 @@ class _Points(NamedTuple):
 
 @kernel
 def _cluster_pools(first: int, last: int, items: Ints, sets: GenreSets, clusters: Clusters) -> None:
+    """Fill the rows of `clusters` from `first` to `last`. items: (users, pool)."""
     members, n_sets = sets.members, len(sets.members.starts)
     tally, label_of = np.zeros(n_sets, np.int32), np.zeros(n_sets, np.int32)
     present = np.zeros(n_sets + 1, np.int32)
@@ -133,6 +137,7 @@ def _cluster_pools(first: int, last: int, items: Ints, sets: GenreSets, clusters
 
 @kernel
 def _start(points: _Points, centres: Floats, offsets: Floats, count: int) -> None:
+    """Seed `count` clusters of one pool. centres: (genres, width); offsets: (width,)."""
     _, weights, table = points
     width = len(weights)
     gaps, seed = np.full(width, np.inf, np.float32), weights.argmax() if width else 0
@@ -142,16 +147,16 @@ def _start(points: _Points, centres: Floats, offsets: Floats, count: int) -> Non
         offsets[cluster] = -centres[:, cluster].sum() / 2
         most = np.float32(0)
         for at in range(0, width, WIDTH):
-            gap = spread(0)
+            gap = splat(0)
             for genre in range(len(table)):
-                difference = load(table, genre * width + at) - spread(centres[genre, cluster])
+                difference = load(table, genre * width + at) - splat(centres[genre, cluster])
                 gap = multiply_add(difference, difference, gap)
             gap = smaller(gap, load(gaps, at))
             store(gaps, at, gap)
             merits = gap * load(weights, at)
             merit = greatest(merits)
             if merit > most:
-                most, seed = merit, at + lowest_bit(~exceeding(spread(merit), merits))
+                most, seed = merit, at + lowest_bit(~exceeding(splat(merit), merits))
 
 
 @kernel
@@ -168,21 +173,21 @@ def _refine(
     for _ in range(_MOST_ROUNDS):
         settled = True
         for at in range(0, width, WIDTH):
-            best, nearest = spread(-np.inf), spread(0)
+            best, nearest = splat(-np.inf), splat(0)
             for cluster in range(len(sizes)):
-                scores = spread(offsets[cluster])
+                scores = splat(offsets[cluster])
                 for genre in range(len(table)):
                     has_genre = load(table, genre * width + at)
-                    scores = multiply_add(has_genre, spread(centres[genre, cluster]), scores)
-                nearest = larger(nearest, if_above(scores, best, spread(np.float32(cluster))))
+                    scores = multiply_add(has_genre, splat(centres[genre, cluster]), scores)
+                nearest = larger(nearest, if_above(scores, best, splat(np.float32(cluster))))
                 best = larger(best, scores)
             moved = exceeding(nearest, load(labels, at)) | exceeding(load(labels, at), nearest)
-            moved &= exceeding(load(weights, at), spread(0))
+            moved &= exceeding(load(weights, at), splat(0))
             store(latest, 0, nearest)
             while moved:
-                lane = lowest_bit(moved)
+                element = lowest_bit(moved)
                 moved &= moved - 1
-                point, old, new = at + lane, int(labels[at + lane]), int(latest[lane])
+                point, old, new = at + element, int(labels[at + element]), int(latest[element])
                 joining, leaving = int(weights[point]), int(weights[point]) * (old != NOTHING)
                 settled, labels[point] = False, new
                 sizes[new] += joining

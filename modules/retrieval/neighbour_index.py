@@ -54,6 +54,8 @@ def _extent(indices: Array) -> int:
 
 
 class IndexedVectors:
+    """Like `VectorSpace`, but approximate, from an index."""
+
     def __init__(self, vectors: Floats, known: Bools, tie_break: TieBreak) -> None:
         import faiss
 
@@ -67,6 +69,7 @@ class IndexedVectors:
         self._index.add(self._units[self._members[:-1]])
 
     def nearest(self, users: Ints, count: int) -> Ranking:
+        """See `Space`."""
         found = Ranking.empty(len(users), count + 1)
         self._index.hnsw.efSearch = max(_SEARCH_EFFORT, count + 1)
         parallel_rows(self._search, len(users), 1e5 * len(users), users, found)
@@ -101,6 +104,7 @@ class IndexedRatings:
         self._sketches = IndexedVectors(sketches, ratings.by_user.lengths > 0, tie_break)
 
     def nearest(self, users: Ints, count: int) -> Ranking:
+        """See `Space`."""
         found = self._sketches.nearest(users, _CANDIDATES_PER_NEIGHBOUR * count)
         _compare_exactly(self._units, self._n_items, users, found)
         found.clear(found.scores <= 0)

@@ -16,7 +16,7 @@ from mira.core.native.simd import (
     load,
     lowest_bit,
     multiply_add,
-    spread,
+    splat,
 )
 from mira.core.ratings import Ratings
 from mira.learn.factorization.factors import Factors, directions
@@ -27,7 +27,10 @@ _JUST_UNDER = np.float32(1 - 2**-23)
 
 
 class Space(Protocol):
-    def nearest(self, users: Ints, count: int) -> Ranking: ...
+    """A search for similar users."""
+
+    def nearest(self, users: Ints, count: int) -> Ranking:
+        """Return each user's `count` nearest users, with their cosines as the scores."""
 
 
 class VectorSpace:
@@ -38,6 +41,7 @@ class VectorSpace:
         self._ranker = Ranker(Factors.unbiased(units, units), tie_break)
 
     def nearest(self, users: Ints, count: int) -> Ranking:
+        """See `Space`."""
         ones = np.ones(len(users), np.int64)
         themselves = Rows.packed(ones, users, ones.astype(np.float32))
         nearest = self._ranker.best(users, themselves, count)
@@ -53,6 +57,7 @@ class RatingSpace:
         self._units, self._n_items = ratings.by_user.directions(), ratings.n_items
 
     def nearest(self, users: Ints, count: int) -> Ranking:
+        """See `Space`."""
         nearest = Ranking.empty(len(users), count)
         tiles = -(-len(users) // TILE)
         parallel_rows(self._search, tiles, 10 * tiles * len(self._units.values), users, nearest)
@@ -70,19 +75,19 @@ class RatingSpace:
 def _compare(
     units: Rows, tie_break: TieBreak, users: Ints, queries: Floats, nearest: Ints, cosines: Floats
 ) -> None:
-    """Compare up to TILE users, one in each lane, with everybody in one pass over the ratings.
+    """Compare up to TILE users, as SIMD vectors, with everybody in one pass over the ratings.
 
     queries: (items, TILE), all zero before and after; nearest and cosines: (users, count).
     """
     starts, ends, items, values = units
-    sums, bars = np.empty(TILE, np.float32), np.zeros(TILE, np.float32)
-    for lane, user in enumerate(users):
+    sums, thresholds = np.empty(TILE, np.float32), np.zeros(TILE, np.float32)
+    for query, user in enumerate(users):
         for entry in range(starts[user], ends[user]):
-            queries[items[entry], lane] = values[entry]
+            queries[items[entry], query] = values[entry]
     for other in range(len(starts)):
-        a = b = c = d = spread(0)
+        a = b = c = d = splat(0)
         for entry in range(np.uint64(starts[other]), np.uint64(ends[other])):
-            at, value = items[entry] * TILE, spread(values[entry])
+            at, value = items[entry] * TILE, splat(values[entry])
             a = multiply_add(value, load(queries, at), a)
             b = multiply_add(value, load(queries, at + WIDTH), b)
             c = multiply_add(value, load(queries, at + 2 * WIDTH), c)
@@ -90,22 +95,22 @@ def _compare(
         store_tile(sums, 0, a, b, c, d)
         closer = 0
         for at in range(0, TILE, WIDTH):
-            closer |= exceeding(load(sums, at), load(bars, at)) << at
+            closer |= exceeding(load(sums, at), load(thresholds, at)) << at
         while closer:
-            lane = lowest_bit(closer)
+            query = lowest_bit(closer)
             closer &= closer - 1
-            if users[lane] != other:
-                order = order_of(tie_break, users[lane])
-                insert_drawn(nearest[lane], cosines[lane], other, sums[lane], order)
+            if users[query] != other:
+                order = order_of(tie_break, users[query])
+                insert_drawn(nearest[query], cosines[query], other, sums[query], order)
                 # Just under the last cosine, so that its equals get their draw.
-                bars[lane] = max(bars[lane], cosines[lane, -1] * _JUST_UNDER)
-    for lane, user in enumerate(users):
+                thresholds[query] = max(thresholds[query], cosines[query, -1] * _JUST_UNDER)
+    for query, user in enumerate(users):
         for entry in range(starts[user], ends[user]):
-            queries[items[entry], lane] = 0
+            queries[items[entry], query] = 0
 
 
 class KnownNeighbours:
-    """Finds each user's neighbours once."""
+    """Finds each of `n_users` users' `count` neighbours in `space` once, and keeps them."""
 
     def __init__(self, space: Space, n_users: int, count: int) -> None:
         self._space, self._count = space, count
@@ -138,6 +143,7 @@ class Pool(NamedTuple):
 
 
 def pool_ratings(ratings: Ratings, nearest: Ranking) -> Pool:
+    """Return what the (users, k) `nearest` neighbours of each user have rated."""
     rated = ratings.by_user
     totals = (rated.ends[nearest.items] - rated.starts[nearest.items]).sum(axis=1)
     shape = len(totals), min(int(totals.max(initial=0)), ratings.n_items)
@@ -162,7 +168,7 @@ def _pool(
     nearest: Ranking,
     pool: Pool,
 ) -> None:
-    """A rating's valence is intercept + slope x rating."""
+    """Fill the rows of `pool` from those of `nearest`. A valence is intercept + slope x rating."""
     sums, support = np.zeros(n_items, np.float32), np.zeros(n_items, np.float32)
     raters, met = np.zeros(n_items, np.int32), np.empty(n_items + 1, np.uint32)
     for row in range(first, last):

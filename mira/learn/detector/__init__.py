@@ -93,8 +93,12 @@ class Detector:
         log_odds = self.slope * _log_odds(self.forest.vote(features)) + self.intercept
         probability = 1 / (1 + np.exp(-log_odds))
         # Squaring the count distrusts a handful of ratings and hardly touches a full history.
-        doubt = _HALF_TRUSTED**2 / (_HALF_TRUSTED**2 + features[:, SUMMARIES.index("count")] ** 2)
-        return np.asarray(doubt * self.base_rate + (1 - doubt) * probability, np.float32)
+        prior_weight = _HALF_TRUSTED**2 / (
+            _HALF_TRUSTED**2 + features[:, SUMMARIES.index("count")] ** 2
+        )
+        return np.asarray(
+            prior_weight * self.base_rate + (1 - prior_weight) * probability, np.float32
+        )
 
     def phi(self, ratings: Ratings) -> Floats:
         """phi for each user."""

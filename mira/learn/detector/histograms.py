@@ -13,6 +13,7 @@ SUMMARIES = ("mean", "deviation", "skewness", "kurtosis", "bimodality", "tail", 
 
 
 def count_bins(scale: Scale) -> int:
+    """Return the number of bins in a histogram of ratings on this scale."""
     return int(min(scale.levels, MOST_BINS))
 
 

@@ -19,11 +19,11 @@ def with_non_clicks(
     Those are drawn evenly and without repeats, as far as the catalogue reaches. `avoided` gives all
     of the users' clicks, where `clicks` is only a part.
     """
-    rows, barred = clicks.by_user, (clicks if avoided is None else avoided).by_user
-    lengths = rows.lengths + np.minimum(per_click * rows.lengths, clicks.n_items - barred.lengths)
+    rows, excluded = clicks.by_user, (clicks if avoided is None else avoided).by_user
+    lengths = rows.lengths + np.minimum(per_click * rows.lengths, clicks.n_items - excluded.lengths)
     size = lengths.sum()
     both = Rows.packed(lengths, np.empty(size, np.int32), np.zeros(size, np.float32))
-    _fill(both, rows, barred, np.full(clicks.n_items, -1, np.int32), stream.key)
+    _fill(both, rows, excluded, np.full(clicks.n_items, -1, np.int32), stream.key)
     users = both.owners()
     return replace(
         clicks, users=users, items=both.columns, values=both.values, scale=LIKES, times=None
@@ -31,11 +31,11 @@ def with_non_clicks(
 
 
 @kernel
-def _fill(both: Rows, clicks: Rows, barred: Rows, taken_by: Ints, key: np.uint64) -> None:
-    """A draw that meets an item which the user has taken is made again."""
+def _fill(both: Rows, clicks: Rows, excluded: Rows, taken_by: Ints, key: np.uint64) -> None:
+    """Fill the rows of `both`, one per user, by rejection sampling. taken_by: (items,) scratch."""
     for user in range(len(both.starts)):
-        for entry in range(barred.starts[user], barred.ends[user]):
-            taken_by[barred.columns[entry]] = user
+        for entry in range(excluded.starts[user], excluded.ends[user]):
+            taken_by[excluded.columns[entry]] = user
         at, attempt, own_key = both.starts[user], 0, branch(key, user)
         for entry in range(clicks.starts[user], clicks.ends[user]):
             both.columns[at], both.values[at] = clicks.columns[entry], 1

@@ -6,11 +6,14 @@ import numpy as np
 
 from mira.core.arrays import Array, Floats, Ints, grown
 from mira.core.native.kernels import kernel, parallel_rows
-from mira.core.native.simd import WIDTH, load, multiply_add, spread, total
+from mira.core.native.simd import WIDTH, load, multiply_add, splat, total
 
 
 class Factors(NamedTuple):
-    """score = mean + user bias + item bias + user vector . item vector"""
+    """score = mean + user bias + item bias + user vector . item vector
+
+    `users` is (users, rank) and `items` is (items, rank). The biases have an entry per row.
+    """
 
     users: Floats
     items: Floats
@@ -20,6 +23,7 @@ class Factors(NamedTuple):
 
     @classmethod
     def unbiased(cls, users: Floats, items: Floats) -> Self:
+        """Return factors of these (users, rank) and (items, rank) vectors, with no biases."""
         return cls(
             users, items, np.zeros(len(users), np.float32), np.zeros(len(items), np.float32), 0.0
         )
@@ -54,11 +58,11 @@ def _score_pairs(
         user = users[row]
         for column in range(items.shape[1]):
             item = max(items[row, column], 0)
-            lanes = spread(0)
+            sums = splat(0)
             for trait in range(0, whole, WIDTH):
                 p = load(user_vectors, user * rank + trait)
-                lanes = multiply_add(p, load(item_vectors, item * rank + trait), lanes)
-            product = total(lanes)
+                sums = multiply_add(p, load(item_vectors, item * rank + trait), sums)
+            product = total(sums)
             for trait in range(whole, rank):
                 product += user_vectors[user, trait] * item_vectors[item, trait]
             scores[row, column] = product + item_biases[item] + (user_biases[user] + mean)
@@ -75,6 +79,7 @@ def dots(left: Floats, right: Floats) -> Floats:
 
 
 def lengths(vectors: Floats) -> Floats:
+    """Return the Euclidean length of each row."""
     return np.sqrt(dots(vectors, vectors))
 
 

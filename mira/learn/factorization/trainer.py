@@ -14,7 +14,7 @@ from mira.core.native.simd import (
     load,
     multiply_add,
     padded,
-    spread,
+    splat,
     store,
     total,
 )
@@ -29,6 +29,8 @@ _RATINGS_PER_BLOCK, _ROWS_PER_STRATUM, _UPDATES_PER_STAY = 50_000, 250, 64
 
 
 class TrainerSettings(Settings):
+    """The settings of matrix factorization."""
+
     rank: int = Field(16, ge=1, le=512)
     """Factors per user and per item."""
     epochs: int = Field(15, ge=1, le=10_000)
@@ -65,7 +67,14 @@ class _Blocks(NamedTuple):
 
 
 class Trainer:
-    """Fits factors to a target per rating. Each fit starts where the last one ended."""
+    """Fits factors to a target per rating. Each fit starts where the last one ended.
+
+    Args:
+        settings: The model's size, and how it is trained.
+        shape: The numbers of users and of items.
+        biased: Whether to learn an overall mean, and user and item biases.
+        streams: For the starting values and the order of training.
+    """
 
     STATE = ("users", "items", "user_biases", "item_biases", "centre", "unit", "fits")
 
@@ -98,7 +107,7 @@ class Trainer:
         )
 
     def fit(self, ratings: Ratings, targets: Floats) -> None:
-        """Clicks have no use for `targets`: they are fitted as 1, against non-clicks as 0."""
+        """Train on a target for each rating. Clicks are fitted as 1, against non-clicks as 0."""
         settings = self.settings
         if ratings.scale.is_clicks:
             stream = self.streams("non-clicks", self.fits)
@@ -222,7 +231,11 @@ def _descend(
     step: np.float32,
     biased: bool,
 ) -> None:
-    """p += step (e q - penalty p), and likewise q and the biases, where step is 2 eta."""
+    """p += step (e q - penalty p), and likewise q and the biases, where step is 2 eta.
+
+    For each user stratum from `first` to `last`, it trains on slice `lap` of `laps` of the block
+    whose item stratum lies `turn` further on.
+    """
     width, one, zero = users.vectors.shape[1], np.float32(1), np.float32(0)
     for stratum in range(first, last):
         block = stratum * strata + (stratum + turn) % strata
@@ -248,10 +261,10 @@ def _descend(
                 store(
                     users.vectors,
                     p_at + trait,
-                    multiply_add(spread(pull), q, spread(user_kept) * p),
+                    multiply_add(splat(pull), q, splat(user_kept) * p),
                 )
                 store(
                     items.vectors,
                     q_at + trait,
-                    multiply_add(spread(pull), p, spread(item_kept) * q),
+                    multiply_add(splat(pull), p, splat(item_kept) * q),
                 )

@@ -31,7 +31,10 @@ class OwnStyles(NamedTuple):
 
     @classmethod
     def fit(cls, ratings: Ratings, truth: FittedAffinities, noise: float, streams: Streams) -> Self:
-        """`noise` is the deviation of felt affinity from the true one, as `rate` will meet it."""
+        """Match each user's ratings to their affinities.
+
+        `noise` is the deviation of felt affinity from the true one, as `rate` will meet it.
+        """
         affinities = truth.factors.score(ratings.users, ratings.items)
         squares = np.bincount(ratings.users, (truth.targets - affinities) ** 2, ratings.n_users)
         errors = squares + _NOISE_STRENGTH * truth.noise**2
@@ -52,10 +55,12 @@ class OwnStyles(NamedTuple):
         )
 
     def take(self, users: Array) -> Self:
+        """Return the styles of these users, who may repeat."""
         rows = self.means[users], self.deviations[users], self.quirks[users]
         return type(self)(self.ratings.take(users), *rows, self.stream)
 
     def rate(self, users: Ints, felt: Floats, items: Ints) -> Floats:
+        """Return a rating for each (user, item) pair, from its felt affinity."""
         judged = felt + self.quirks[users] * self.stream.normal(users, items)
         return _at_scores(
             self.ratings.take(users), (judged - self.means[users]) / self.deviations[users]

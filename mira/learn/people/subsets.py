@@ -29,10 +29,10 @@ def _choose(rows: Rows, counts: Offsets, key: np.uint64) -> Offsets:
     places, filled = np.empty(counts.sum(), np.int64), 0
     for row in range(len(counts)):
         length = rows.ends[row] - rows.starts[row]
-        deck, chosen = np.arange(length), np.zeros(length, np.bool_)
+        shuffled, chosen = np.arange(length), np.zeros(length, np.bool_)
         for turn in range(counts[row]):
-            card = turn + below(branch(branch(key, row), turn), length - turn)
-            chosen[deck[card]], deck[card] = True, deck[turn]
+            drawn = turn + below(branch(branch(key, row), turn), length - turn)
+            chosen[shuffled[drawn]], shuffled[drawn] = True, shuffled[turn]
         for entry in range(length):
             if chosen[entry]:
                 places[filled], filled = rows.starts[row] + entry, filled + 1

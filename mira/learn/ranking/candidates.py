@@ -16,6 +16,7 @@ def gather(values: Array, positions: Ints, padding: float = NOTHING) -> Array:
 
 @kernel
 def _gather(values: Array, positions: Ints, gathered: Array) -> None:
+    """values: (rows, width); positions and gathered: (rows, k)."""
     for row in range(len(positions)):
         for place in range(positions.shape[1]):
             if positions[row, place] != NOTHING:
@@ -88,7 +89,7 @@ def _strongest(
 
 @kernel
 def first_distinct(items: Ints, count: int, n_items: int) -> Ints:
-    """Positions of the first `count` different items of each row."""
+    """Return the (rows, count) positions of the first different items in each row of `items`."""
     positions = np.full((len(items), count), NOTHING, np.int32)
     met_in = np.full(n_items, NOTHING, np.int32)
     for row in range(len(items)):
@@ -103,7 +104,7 @@ def first_distinct(items: Ints, count: int, n_items: int) -> Ints:
 
 @kernel
 def without(items: Ints, excluded: Rows, n_items: int) -> Ints:
-    """A copy of `items` with NOTHING in place of those in the same row of `excluded`."""
+    """Return (rows, k) `items` with NOTHING in place of those in the same row of `excluded`."""
     kept = items.copy()
     excluded_in = np.full(n_items, NOTHING, np.int32)
     for row in range(len(items)):
@@ -117,7 +118,7 @@ def without(items: Ints, excluded: Rows, n_items: int) -> Ints:
 
 @kernel
 def look_up(items: Ints, rows: Rows) -> Floats:
-    """For each of `items`, the sum of the values that its row has for it, which may be none."""
+    """Return, for (rows, k) `items`, the sum of each one's values in its row of `rows`, or 0."""
     found = np.zeros(items.shape, np.float32)
     size = items.max() + 1 if items.size else 0
     # The last entry is that of NOTHING, and stays 0.

@@ -56,6 +56,7 @@ class TieBreak(NamedTuple):
 
 @inline
 def order_of(tie_break: TieBreak, user: int) -> Order:
+    """Return one user's order, inside a kernel."""
     return Order(branch(tie_break.key, user), tie_break.bits)
 
 

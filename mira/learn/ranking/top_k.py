@@ -18,7 +18,7 @@ from mira.core.native.simd import (
     lowest_bit,
     multiply_add,
     padded,
-    spread,
+    splat,
     store,
 )
 from mira.learn.factorization.factors import Factors
@@ -280,7 +280,7 @@ def _rank_groups(
                 c, d = load(tiles, at + 2 * WIDTH), load(tiles, at + 3 * WIDTH)
                 for trait in range(rank):
                     at += TILE
-                    weight = spread(vectors[start + member, trait])
+                    weight = splat(vectors[start + member, trait])
                     a = multiply_add(weight, load(tiles, at), a)
                     b = multiply_add(weight, load(tiles, at + WIDTH), b)
                     c = multiply_add(weight, load(tiles, at + 2 * WIDTH), c)
@@ -324,10 +324,10 @@ def select_best(
     `scores` has an entry for each position in `subset`, padded to a multiple of TILE.
     """
     last = np.uint64(len(best) - 1)
-    # The bar rises to the best score that is left out, which shows whether the last one ties.
-    bar = _floor(scores, len(best))
+    # The threshold rises to the best score left out, which shows whether the last one ties.
+    threshold = _floor(scores, len(best))
     for at in range(0, len(scores), WIDTH):
-        above = exceeding(load(scores, at), spread(bar))
+        above = exceeding(load(scores, at), splat(threshold))
         while above:
             index = at + lowest_bit(above)
             above &= above - 1
@@ -336,8 +336,8 @@ def select_best(
                 _insert(best, best_scores, _item_at(subset, index), score)
             else:
                 left_out = score
-            bar = max(bar, left_out)
-    is_cut, repeats = bar == best_scores[last] > -np.inf, 0
+            threshold = max(threshold, left_out)
+    is_cut, repeats = threshold == best_scores[last] > -np.inf, 0
     for slot in range(last):
         repeats += best_scores[slot] == best_scores[slot + np.uint64(1)]
     if is_cut or repeats:
@@ -375,9 +375,9 @@ def _earliest_equals(
     wanted: int,
 ) -> None:
     """Fill `places` with `wanted` of the items that have `score`, which `better` items exceed."""
-    bar, tied, found = spread(np.nextafter(score, np.float32(-np.inf))), -better, 0
+    threshold, tied, found = splat(np.nextafter(score, np.float32(-np.inf))), -better, 0
     for at in range(0, len(scores), WIDTH):
-        tied += count_bits(exceeding(load(scores, at), bar))
+        tied += count_bits(exceeding(load(scores, at), threshold))
     if is_worth_walking(order, tied, wanted):
         place = 0
         while found < wanted:
@@ -388,7 +388,7 @@ def _earliest_equals(
         return
     for at in range(0, len(scores), WIDTH):
         values = load(scores, at)
-        equal = exceeding(values, bar) & ~exceeding(values, spread(score))
+        equal = exceeding(values, threshold) & ~exceeding(values, splat(score))
         while equal:
             item = _item_at(subset, at + lowest_bit(equal))
             found = _keep_earliest(places, found, wanted, order, item)
@@ -405,7 +405,7 @@ def _floor(scores: Floats, count: int) -> np.float32:
     sets, floor = min(len(scores), -(-2 * count // TILE) * TILE), np.float32(-np.inf)
     maxima = np.empty(sets, np.float32)
     for start in range(0, sets, TILE):
-        a = b = c = d = spread(-np.inf)
+        a = b = c = d = splat(-np.inf)
         for at in range(start, len(scores), sets):
             a, b = larger(a, load(scores, at)), larger(b, load(scores, at + WIDTH))
             c = larger(c, load(scores, at + 2 * WIDTH))
@@ -414,6 +414,6 @@ def _floor(scores: Floats, count: int) -> np.float32:
     for value in maxima:
         smaller = 0
         for at in range(0, sets, WIDTH):
-            smaller += count_bits(exceeding(spread(value), load(maxima, at)))
+            smaller += count_bits(exceeding(splat(value), load(maxima, at)))
         floor = max(floor, value if sets - smaller >= count else np.float32(-np.inf))
     return np.float32(np.nextafter(floor, np.float32(-np.inf)))

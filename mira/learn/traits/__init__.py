@@ -23,6 +23,8 @@ _START_DEVIATION = 0.2
 
 
 class TraitSettings(Settings):
+    """The settings of the trait model."""
+
     rank: int = Field(16, ge=0, le=128)
     """Traits per user and per item. With 0 there are only biases."""
     likelihood: Literal["gaussian", "like", "stars"] = "gaussian"
@@ -147,6 +149,7 @@ class TraitModel:
         return np.asarray(expected.clip(self.scale.low, self.scale.high), np.float32)
 
     def like_probability(self, users: Ints, items: Ints) -> Floats:
+        """The chance that each pair's rating is at least `liked`."""
         cuts = self.likelihood.cuts[users, self.levels.liked, None]
         return self._chances_above(cuts, users, items)[:, 0]
 

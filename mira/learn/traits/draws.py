@@ -11,7 +11,7 @@ import numpy as np
 
 from mira.core.arrays import Array, Floats, Ints, Rows
 from mira.core.native.kernels import inline, kernel, parallel_rows
-from mira.core.native.simd import WIDTH, aligned_zeros, load, multiply_add, padded, spread, store
+from mira.core.native.simd import WIDTH, aligned_zeros, load, multiply_add, padded, splat, store
 from mira.core.streams import Stream, branch
 
 _CHUNK = 64
@@ -89,9 +89,9 @@ def _draw_vectors(
             for j in range(k):
                 mean -= system[k + 1, j + 1] * drawn.means[row, j]
                 draw -= system[k + 1, j + 1] * drawn.draws[row, j]
-            pivot, luck = system[k + 1, k + 1], _quantile(_uniform(branch(key, row), k))
+            pivot, error = system[k + 1, k + 1], _quantile(_uniform(branch(key, row), k))
             drawn.means[row, k] = mean / pivot
-            drawn.draws[row, k] = (draw + noise * math.sqrt(pivot) * luck) / pivot
+            drawn.draws[row, k] = (draw + noise * math.sqrt(pivot) * error) / pivot
 
 
 @inline
@@ -100,13 +100,13 @@ def _add_gram(system: Floats, chunk: Floats, filled: int) -> None:
     height, width = system.shape
     for top in range(0, height, _TILE):
         for left in range(0, top + 1, WIDTH):
-            a = b = c = d = spread(0)
+            a = b = c = d = splat(0)
             for entry in range(filled):
-                lanes = load(chunk, entry * width + left)
-                a = multiply_add(spread(chunk[entry, top]), lanes, a)
-                b = multiply_add(spread(chunk[entry, top + 1]), lanes, b)
-                c = multiply_add(spread(chunk[entry, top + 2]), lanes, c)
-                d = multiply_add(spread(chunk[entry, top + 3]), lanes, d)
+                values = load(chunk, entry * width + left)
+                a = multiply_add(splat(chunk[entry, top]), values, a)
+                b = multiply_add(splat(chunk[entry, top + 1]), values, b)
+                c = multiply_add(splat(chunk[entry, top + 2]), values, c)
+                d = multiply_add(splat(chunk[entry, top + 3]), values, d)
             for down, sums in enumerate((a, b, c, d)):
                 at = (top + down) * width + left
                 store(system, at, load(system, at) + sums)
@@ -119,7 +119,7 @@ def _eliminate(system: Floats, size: int) -> None:
     for k in range(size, 0, -1):
         inverse = np.float32(-1) / system[k, k]
         for j in range(1, k):
-            factor = spread(system[k, j] * inverse)
+            factor = splat(system[k, j] * inverse)
             for left in range(0, j + 1, WIDTH):
                 at = j * width + left
                 pivot_row = load(system, k * width + left)

@@ -49,6 +49,7 @@ class Levels:
         return len(self.values)
 
     def of(self, ratings: Floats) -> Ints:
+        """Return the level of each rating, from 0."""
         return np.searchsorted(self._edges, ratings).astype(np.int32)
 
     def shares(self, ratings: Floats) -> Array:
@@ -112,6 +113,7 @@ class Gaussian(Likelihood):
         self.centre = float(levels.values.mean())
 
     def begin(self, ratings: Ratings) -> None:
+        """Standardise the ratings."""
         self.centre = ratings.mean
         centred = ratings.values - np.float32(self.centre)
         # One imagined rating keeps the unit positive when all ratings are equal.
@@ -120,6 +122,7 @@ class Gaussian(Likelihood):
         self._targets = centred / np.float32(self.unit)
 
     def draw(self, ratings: Ratings, affinities: Floats, streams: SweepStreams) -> Floats:
+        """Draw the noise, and return the standardised ratings."""
         self._draw_noise(self._targets - affinities, streams("noise"))
         return self._targets
 
@@ -128,9 +131,11 @@ class Like(Likelihood):
     """A rating is a like if affinity + N(0, 1) > 0."""
 
     def begin(self, ratings: Ratings) -> None:
+        """Sort the ratings into likes and dislikes."""
         self._likes = (self.levels.of(ratings.values) >= self.levels.liked).astype(np.int32)
 
     def draw(self, ratings: Ratings, affinities: Floats, streams: SweepStreams) -> Floats:
+        """Return noisy affinities on each rating's side of 0."""
         cuts = np.tile([-np.inf, 0, np.inf], (ratings.n_users, 1))
         rows = ratings.by_user._replace(values=affinities)
         return draw_latents(rows, self._likes, cuts, self.noise, streams("latents"))
@@ -150,6 +155,7 @@ class Stars(Likelihood):
         self.tilts = np.zeros((n_users, len(levels)))
 
     def begin(self, ratings: Ratings) -> None:
+        """Count each user's levels."""
         self._observed = self.levels.of(ratings.values)
         self._prior = _CONCENTRATION * self.levels.shares(ratings.values)
         self._counts = np.tile(self._prior, (ratings.n_users, 1))
@@ -159,6 +165,7 @@ class Stars(Likelihood):
         self._kept_shares = np.zeros_like(self.tilts)
 
     def draw(self, ratings: Ratings, affinities: Floats, streams: SweepStreams) -> Floats:
+        """Draw the thresholds and the noise, and return noisy affinities between thresholds."""
         rows = ratings.by_user._replace(values=affinities)
 
         def log_posterior(tilts: Array) -> Array:
@@ -179,13 +186,16 @@ class Stars(Likelihood):
         return latents
 
     def grow(self, n_users: int, shares: Array) -> None:
+        """Add users whose thresholds cut everyone's `shares`."""
         self.cuts = grown(self.cuts, n_users, _thresholds(shares[None]))
         self.tilts = grown(self.tilts, n_users)
 
     def keep(self) -> None:
+        """Add the latest shares to their sum over sweeps."""
         self._kept_shares += self._shares(self.tilts)
 
     def finish(self, ratings: Ratings, affinities: Floats) -> None:
+        """Place each user's cuts at their mean shares."""
         self.cuts[:] = _thresholds(self._kept_shares / self._kept_shares.sum(axis=1)[:, None])
 
     def _shares(self, tilts: Array) -> Array:

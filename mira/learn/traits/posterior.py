@@ -12,8 +12,11 @@ _SWEEPS_PER_COMPRESSION = 4
 class Side:
     """Means over sweeps for the users or the items.
 
-    `doubts` is the variance that a row's vector adds to its affinity with an average partner, and
-    `reaches` is the factor by which the row magnifies its partners' doubts.
+    Attributes:
+        vectors: (count, width).
+        biases: (count,).
+        doubts: (count,) the variance that a row adds to its affinity with an average partner.
+        reaches: (count,) the gain by which a row magnifies its partners' variance.
     """
 
     STATE = ("vectors", "biases", "doubts", "reaches")
@@ -23,9 +26,9 @@ class Side:
         self.biases = np.zeros(count, np.float32)
         self.doubts, self.reaches = np.ones(count, np.float32), np.ones(count, np.float32)
 
-    def update(self, biases: Floats, doubts: Floats, reaches: Floats, sweeps: int) -> None:
+    def update(self, biases: Floats, variances: Floats, gains: Floats, sweeps: int) -> None:
         """Add one sweep's (count,) values to the means, of which it is number `sweeps`."""
-        for mean, latest in (self.biases, biases), (self.doubts, doubts), (self.reaches, reaches):
+        for mean, latest in (self.biases, biases), (self.doubts, variances), (self.reaches, gains):
             mean += (latest - mean) / sweeps
 
     def extend(self, other: "Side") -> None:
@@ -48,15 +51,16 @@ class Posterior:
     def add(self, users: Conditional, items: Conditional, last: bool) -> None:
         """Count one sweep. Conditional means stand in for draws, as they are far less noisy."""
         self._sweeps += 1
-        user_doubts, item_reaches = _split_variance(users, items.draws)
-        item_doubts, user_reaches = _split_variance(items, users.draws)
-        self.users.update(users.means[:, 0], user_doubts, user_reaches, self._sweeps)
-        self.items.update(items.means[:, 0], item_doubts, item_reaches, self._sweeps)
+        user_variances, item_gains = _split_variance(users, items.draws)
+        item_variances, user_gains = _split_variance(items, users.draws)
+        self.users.update(users.means[:, 0], user_variances, user_gains, self._sweeps)
+        self.items.update(items.means[:, 0], item_variances, item_gains, self._sweeps)
         self._waiting.append((users.means[:, 1:], items.means[:, 1:]))
         if last or len(self._waiting) == _SWEEPS_PER_COMPRESSION:
             self._absorb_waiting()
 
     def variance(self, users: Ints, items: Ints) -> Floats:
+        """Return the posterior variance of the affinity of each (user, item) pair."""
         from_user = self.users.doubts[users] * self.items.reaches[items]
         return from_user + self.items.doubts[items] * self.users.reaches[users]
 
@@ -87,11 +91,11 @@ def compress(left: Array, right: Array, width: int) -> tuple[Floats, Floats]:
 
 
 def _split_variance(own: Conditional, partners: Floats) -> tuple[Floats, Floats]:
-    """One side's doubts and its partners' reaches, whose products stand for (error . partner)^2."""
+    """One side's variances and its partners' gains. A product stands for (error . partner)^2."""
     errors, regressors = own.draws - own.means, partners.copy()
     regressors[:, 0] = 1
-    doubts, reaches = mean_squares(errors, regressors), mean_squares(regressors, errors)
-    return doubts, reaches / (doubts.sum() / max(len(doubts), 1) or 1)
+    variances, gains = mean_squares(errors, regressors), mean_squares(regressors, errors)
+    return variances, gains / (variances.sum() / max(len(variances), 1) or 1)
 
 
 def mean_squares(rows: Floats, others: Floats) -> Floats:

@@ -7,7 +7,7 @@ from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors
 from mira.learn.people.affinities import FittedAffinities
 
-LUCK = Streams()("stream")
+STREAM = Streams()("stream")
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def fitted():
     users, items = np.array(np.nonzero(rng.random((200, 40)) < 0.3), np.int32)
     values = draw.score(users, items) + 2 * rng.standard_normal(len(users))
     ratings = Ratings.collect(users, items, values, (200, 40), Scale(-50, 50))
-    return draw, ratings, FittedAffinities.from_draw(draw, ratings, LUCK)
+    return draw, ratings, FittedAffinities.from_draw(draw, ratings, STREAM)
 
 
 def test_truth_is_the_draw_with_mean_0_and_the_synthetic_deviation(fitted):
@@ -44,7 +44,7 @@ def test_fresh_tastes_follow_the_posterior_of_a_linear_regression(fitted):
     covariance = np.linalg.inv(prior + design.T @ design / truth.noise**2)
     mean = covariance @ design.T @ (truth.targets[span] - old.item_biases[items]) / truth.noise**2
 
-    fresh = truth.redraw(ratings, np.full(20_000, 7, np.int32), LUCK)
+    fresh = truth.redraw(ratings, np.full(20_000, 7, np.int32), STREAM)
     drawn = np.column_stack([fresh.user_biases, fresh.users])
     assert np.allclose(drawn.mean(axis=0), mean, atol=0.015)
     assert np.allclose(np.cov(drawn.T), covariance, atol=0.05 * covariance.max())
