@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mira.core.arrays import NOTHING, Floats, Ints, Offsets, Rows, grown, ranks_within
+from mira.core.arrays import NOTHING, Array, Floats, Ints, Offsets, Rows, grown, ranks_within
 from mira.core.errors import MiraError
 from mira.core.events import Events
 from mira.core.guard import OutputError, finite
@@ -17,6 +17,7 @@ from mira.core.state import export_state, restore_state
 from mira.learn.factorization.factors import Factors
 from mira.learn.ranking.top_k import Ranker, Ranking
 from mira.modules.backends.brute_force import best_by_score
+from mira.modules.backends.checks import exact_scores
 from mira.modules.backends.protocol import Context
 from mira.modules.backends.ranked import RankedByVectors
 
@@ -75,10 +76,14 @@ class _FittedModel(_Adapter):
             restore_state(self, old)
 
 
-def _fitted_rows(values: Any, what: str, fitted: int, present: int, *width: int) -> Floats:
-    """Check a model's rows, and return the `fitted` ones. It may give up to the `present`."""
-    count = fitted if fitted == present else np.clip(len(np.atleast_1d(values)), fitted, present)
-    return finite(values, what, (int(count), *width))[:fitted]
+def _row_count(values: Any, fitted: int, present: int) -> int:
+    """A model owes a row for each of the `fitted` users or items, and may cover the `present`."""
+    return fitted if fitted == present else min(max(len(np.atleast_1d(values)), fitted), present)
+
+
+def _copied(ratings: Ratings) -> Ratings:
+    """Ratings that a model may change in place, as libraries do, without harm to the cycle's."""
+    return ratings.where(np.ones(len(ratings), bool))
 
 
 class _Vectors:
@@ -114,13 +119,15 @@ class FactorModel(RankedByVectors, _FittedModel):
         """Call `fit`, and check its vectors."""
         self._catch_up(ratings)
         blank = np.zeros((ratings.n_users, 1)), np.zeros((ratings.n_items, 1))
-        result = self.fit(ratings) if len(ratings) else blank
+        result = self.fit(_copied(ratings)) if len(ratings) else blank
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise OutputError(f"{result!r:.40} from `fit`, and not users' and items' vectors")
         users, items = result
-        rank, fit, n_users = np.atleast_1d(items).shape[-1], self._last_fit, self.context.n_users
-        fit.users = _fitted_rows(users, "user vectors", ratings.n_users, n_users, rank)
-        fit.items = _fitted_rows(items, "item vectors", ratings.n_items, self.n_items, rank)
+        rank, n_users, n_items = np.atleast_1d(items).shape[-1], ratings.n_users, ratings.n_items
+        shape = _row_count(users, n_users, self.context.n_users), rank
+        self._last_fit.users = finite(users, "user vectors", shape)[:n_users]
+        shape = _row_count(items, n_items, self.n_items), rank
+        self._last_fit.items = finite(items, "item vectors", shape)[:n_items]
         self._rank()
 
     def resume(self, ratings: Ratings) -> None:
@@ -163,7 +170,7 @@ class ScoringModel(_FittedModel):
         """Call `fit`, if there are ratings."""
         self._catch_up(ratings)
         if len(ratings):
-            self.fit(ratings)
+            self.fit(_copied(ratings))
         self.__note(ratings)
 
     def resume(self, ratings: Ratings) -> None:
@@ -174,11 +181,8 @@ class ScoringModel(_FittedModel):
         """See `Backend`."""
         offered = self._items_on_offer
 
-        def scores_of(block: Ints) -> Floats:
-            table = np.empty((len(block), len(offered)), np.float32)
-            for row, user in enumerate(block.tolist()):
-                table[row] = self.__padded_scores(user)[offered]
-            return table
+        def scores_of(block: Ints) -> Array:
+            return np.array([self.__padded_scores(user)[offered] for user in block.tolist()])
 
         return best_by_score(scores_of, self.context, offered, users, seen, count)
 
@@ -192,9 +196,9 @@ class ScoringModel(_FittedModel):
     def __note(self, ratings: Ratings) -> None:
         self._is_fitted, self._built_for = bool(len(ratings)), (ratings.n_users, ratings.n_items)
         self.__unrated = np.flatnonzero(ratings.item_counts == 0)
-        self.__typical: Floats | None = None
+        self.__typical: Array | None = None
 
-    def __padded_scores(self, user: int) -> Floats:
+    def __padded_scores(self, user: int) -> Array:
         if not self._is_fitted:
             return np.zeros(self.n_items, np.float32)
         if len(known := self.__fitted_scores(user)) == self.n_items:
@@ -202,14 +206,15 @@ class ScoringModel(_FittedModel):
         unrated = known[self.__unrated]
         return grown(known, self.n_items, np.median(unrated) if len(unrated) else known.min())
 
-    def __fitted_scores(self, user: int) -> Floats:
+    def __fitted_scores(self, user: int) -> Array:
         n_users, n_items = self._built_for
         if user < n_users:
-            return _fitted_rows(self.scores(user), "scores", n_items, self.n_items)
+            scores = self.scores(user)
+            return exact_scores(scores, (_row_count(scores, n_items, self.n_items),))[:n_items]
         if self.__typical is None:
             sample = range(0, n_users, -(-n_users // _SAMPLED_USERS))
             total = sum(self.__fitted_scores(other).astype(np.float64) for other in sample)
-            self.__typical = np.asarray(total / len(sample), np.float32)
+            self.__typical = np.asarray(total / len(sample))
         return self.__typical
 
 

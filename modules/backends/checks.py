@@ -4,11 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows, grown
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows, grown
 from mira.core.guard import Checks, OutputError, distinct, finite, indices, instance, shaped
 from mira.learn.ranking.candidates import without
 from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends.adjustments import Adjustments
+
+
+def exact_scores(values: Any, shape: tuple[int, ...]) -> Array:
+    """Return scores at their own precision, once they are known to be finite as float32."""
+    rounded, given = finite(values, "scores", shape), np.asarray(values)
+    return rounded if np.can_cast(given.dtype, np.float32) else given.astype(np.float64)
 
 
 def checked_ranking(result: Any, shape: tuple[int, int], n_items: int) -> Ranking:

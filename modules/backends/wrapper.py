@@ -8,13 +8,13 @@ import numpy as np
 
 from mira.core.arrays import Ints, Rows
 from mira.core.errors import PluginError
-from mira.core.guard import finite
 from mira.core.ratings import Ratings
 from mira.core.registry import Component
 from mira.core.settings import Settings
 from mira.core.state import export_state, restore_state
 from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends.brute_force import best_by_score
+from mira.modules.backends.checks import exact_scores
 from mira.modules.backends.protocol import (
     ABILITIES,
     BACKENDS,
@@ -68,7 +68,8 @@ class Wrapper:
                 f"{cls.__name__} is a Wrapper, so it must be registered with WrapperSettings or a "
                 'subclass of them, as in BACKENDS.register("mine", WrapperSettings).'
             )
-        return _around(cls, class_of(settings.inner))
+        wrapper: type = cls
+        return _around(wrapper, class_of(settings.inner))
 
     @property
     def offered(self) -> Ints:
@@ -130,7 +131,7 @@ def _best_by_own_score(self: Any, users: Ints, seen: Rows, count: int) -> Rankin
 
     def scores(block: Ints) -> Any:
         items = np.tile(offered, (len(block), 1))
-        return finite(self.score(block, items), "scores", items.shape)
+        return exact_scores(self.score(block, items), items.shape)
 
     return best_by_score(scores, self.context, offered, users, seen, count)
 

@@ -295,6 +295,28 @@ def test_an_adapter_that_returns_the_wrong_kind_of_thing_is_named(base, method, 
         trained(kind, FULL).best(USERS, SEEN, 3)
 
 
+def test_scores_that_tie_only_as_float32_keep_their_order():
+    class Latest(Rounded):
+        def scores(self, user):
+            return 1_700_000_000 + 20 * np.arange(self.n_items)
+
+    best = trained(third_party(Latest), FULL).best(USERS, SEEN, 12)
+    unseen = np.where(np.isnan(dense(DATA.ratings)), PAIRS[1], NOTHING)
+    assert np.array_equal(best.items, -np.sort(-unseen)[:, :12])
+
+
+@pytest.mark.parametrize("base", [Sketch, Rounded])
+def test_a_model_that_changes_its_ratings_changes_only_a_copy(base):
+    class Centring(base):
+        def fit(self, ratings):
+            ratings.values[:] -= 3
+            return super().fit(ratings)
+
+    given = ratings(FULL)
+    third_party(Centring).build(context(FULL)).learn(given)
+    assert np.array_equal(given.values, DATA.ratings.values)
+
+
 def test_an_adapter_with_its_own_best_takes_no_offers():
     class Own(Rounded):
         def best(self, users, seen, count):
