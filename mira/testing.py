@@ -12,6 +12,7 @@ import numpy as np
 from mira.core.arrays import NOTHING, Rows
 from mira.core.catalogue import Catalogue
 from mira.core.errors import PluginError
+from mira.core.events import Taken
 from mira.core.guard import Guarded
 from mira.core.native.kernels import using_threads
 from mira.core.ratings import Ratings
@@ -73,7 +74,9 @@ class Trial:
             _check_slates(cycle, slates)
             takers = EVERYONE[slates.items[:, 0] != NOTHING]
             ratings = self.scale.from_unit((takers + step) % 3 / 2)
-            cycle.receive(takers, slates.items[takers, 0], ratings)
+            taken = Taken(takers, slates.items[takers, 0], ratings, np.zeros_like(takers))
+            cycle.log.append(step, taken)
+            cycle.receive(takers, taken.items, ratings, EVERYONE, slates.items)
         return slates
 
 
@@ -128,6 +131,7 @@ def continues_from_saved_state(trial: Trial) -> None:
     cycle, twin = trial.trained(), trial.untrained()
     if hasattr(cycle.declarative_memory.backend, "STATE"):
         trial.play(cycle, range(1, 3))
+        restore_state(twin.log, export_state(cycle.log))
         restore_state(twin, export_state(cycle))
         fault = "a restored copy gives other slates; STATE must name all that learning changes"
         _require(_same(trial.play(cycle, range(3, 5)), trial.play(twin, range(3, 5))), fault)

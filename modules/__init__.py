@@ -2,18 +2,14 @@
 
     environment -> sensory_memory -> pam <-> declarative_memory (backends/), episodic_memory
          ^                            |             ^
-         |                            v             |
-         |                        workspace <-------+
+         |                            v             |  requests and replies, also with
+         |                        workspace <-------+  attention and procedural memory
          |                            |
          |                            v
     procedural_memory <- global_workspace <- attention (codelets/)
+    (rerankers/)
 
-Each of those has a file. The other files serve them:
-
-- declarative memory: `neighbours`, `neighbour_index`, `shortlists`
-- the workspace: `genre_clusters`
-- attention: `proposal`, `attentional_learning`, `rehearsal`
-- procedural memory: `schemes`
-- assembling a cycle: `presets`, `blueprint`, `mind`
-- looking at one from outside: `explanation`, `contract`
+Each of those has a file, and `presets.py` and `blueprint.py` hold their settings. `mind/` has what
+modules are built from and their hooks, `retrieval/` finds neighbours and clusters, and `learning/`
+fits the codelets' weights.
 """

@@ -3,14 +3,29 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field, PlainSerializer, model_validator
 
+from mira.core.arrays import NOTHING, Ints
+from mira.core.guard import Checks, distinct
 from mira.core.registry import Component, Registry
 from mira.core.settings import Settings
-from mira.modules.checks import SchemeChecks
+from mira.learn.ranking.candidates import gather
+
+
+class SchemeChecks(Checks):
+    """What a third party's scheme must return."""
+
+    def __call__(self, result: Any, material: Any) -> Ints:
+        users, winners = material.winners.items.shape
+        places = distinct(result, "places", (users, material.slate), winners)
+        # Where there are too few winners, the empty slots belong at the end.
+        empty = gather(material.winners.items, places) == NOTHING
+        return np.take_along_axis(places, np.argsort(empty, axis=1, kind="stable"), axis=1)
+
 
 SCHEMES: Registry[Any] = Registry("scheme", SchemeChecks)
-"""A scheme is a function of `Material`; see schemes.py."""
+"""A scheme is a function of `Material`; see rerankers/schemes.py."""
 Scheme = Annotated[Component[Any], SCHEMES, PlainSerializer(lambda scheme: scheme.name)]
 
 
@@ -27,6 +42,8 @@ class Mechanism(Settings):
 
 
 class PamSettings(Mechanism):
+    """The dynamics of the genre nodes."""
+
     excitation: float = Field(0.5, ge=0, le=1)
     """The current activation that a top rating gives its genres, and a bottom one takes away."""
     decay: float = Field(0.15, ge=0, le=1)
@@ -38,6 +55,8 @@ class PamSettings(Mechanism):
 
 
 class EpisodicSettings(Mechanism):
+    """Transient episodic memory."""
+
     capacity: int = Field(10, ge=1, le=1000)
     """Episodes kept per user."""
     fading: float = Field(0.1, ge=0, le=1)
@@ -45,6 +64,8 @@ class EpisodicSettings(Mechanism):
 
 
 class CompetitionSettings(Settings):
+    """Coalitions, ignition and the broadcast."""
+
     coalitions: bool = True
     """Add up all codelets behind an item; if false, only its strongest codelet counts."""
     winners: int = Field(20, ge=1, le=1000)
@@ -58,8 +79,10 @@ class CompetitionSettings(Settings):
 
 
 class LearningSettings(Settings):
+    """How the codelets' weights are learned."""
+
     holdout: float = Field(0.1, ge=0, le=0.5)
-    """The share of ratings hidden in the rehearsal that sets the first weights; 0 keeps priors."""
+    """The share of ratings hidden to calibrate the first weights; 0 keeps the priors."""
     outcomes: bool = True
     """Go on learning the weights from what users do with their slates."""
     forgetting: float = Field(0.3, ge=0, le=1)
@@ -67,6 +90,8 @@ class LearningSettings(Settings):
 
 
 class SchemeSettings(Mechanism):
+    """Procedural schemes, and the choice among them."""
+
     use: list[Scheme] = Field(
         list(map(SCHEMES.default, ["exploit", "diversify", "explore", "bridge"])), min_length=1
     )
@@ -81,7 +106,7 @@ class SchemeSettings(Mechanism):
 
 @dataclass(frozen=True)
 class Blueprint:
-    """What is left at its default here is off."""
+    """The mechanisms that a preset gives the modules. One that is left at its default is off."""
 
     codelets: dict[str, Component[Any]]
     block: int
@@ -93,5 +118,5 @@ class Blueprint:
     episodic: EpisodicSettings | None = None
     competition: CompetitionSettings | None = None
     learning: LearningSettings | None = None
-    """Without it there is one codelet, whose word stands."""
+    """If None, there is a single codelet, whose raw scores are used."""
     schemes: SchemeSettings | None = None

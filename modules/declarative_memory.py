@@ -5,158 +5,288 @@ best items are worked out when first wanted and kept until the next one.
 """
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mira.core.arrays import Bools, Floats, Ints, Rows
+from mira.core.arrays import Bools, Floats, Ints, Rows, grown
 from mira.core.events import Events
-from mira.core.histories import Histories
-from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.learn.ranking.top_k import GlobalRanker, Ranking
-from mira.modules.backends import Changes, HasUserVectors, Scores, restore_learning
+from mira.modules.backends import (
+    AdjustsRatings,
+    Backend,
+    Changes,
+    Context,
+    HasItemVectors,
+    HasUserVectors,
+    KnowsUncertainty,
+    LearnsEvents,
+    Predicts,
+    Scores,
+    TakesOffers,
+    restore_learning,
+)
+from mira.modules.backends.adjustments import Adjustments
 from mira.modules.backends.baselines import item_means
-from mira.modules.messages import Feedback, History, HistoryRequest, NeighbourRequest, Neighbours
-from mira.modules.mind import MODULES, STANDARD, Mind
+from mira.modules.messages import (
+    History,
+    HistoryRequest,
+    ItemReply,
+    ItemRequest,
+    Measure,
+    NeighbourRequest,
+    Neighbours,
+    Offer,
+    RatingsReply,
+    RatingsRequest,
+    Reply,
+    Request,
+    ScoreReply,
+    ScoreRequest,
+    VectorReply,
+    VectorRequest,
+)
+from mira.modules.mind import MODULES, STANDARD, Derived, Mind
+from mira.modules.mind.growth import grown_part, keeps_up, resized
 from mira.modules.retrieval.neighbour_index import space_of_ratings, space_of_vectors
 from mira.modules.retrieval.neighbours import KnownNeighbours, pool_ratings
 from mira.modules.retrieval.shortlists import Shortlists
 
-Derived = TypeVar("Derived")
-
 
 @MODULES["declarative_memory"].register(STANDARD)
 class DeclarativeMemory:
-    """Holds the ratings and the back end, and answers the other modules' questions."""
+    """Holds the ratings and the back end, and answers the other modules' requests.
 
-    STATE = ("_own_log", "learned", "withheld", "backend")
+    Attributes:
+        learned: (users,) how many of each user's entries in the log the back end has learned from.
+        learned_users: How many users there were at the last retraining, or 0 before the first.
+        learned_items: How many items there were.
+        learned_events: How many rows the log had then, for a back end that learns from events.
+        withheld: The items that are not on offer.
+    """
+
+    STATE = ("learned", "learned_users", "learned_items", "learned_events", "withheld", "backend")
 
     def __init__(self, settings: Settings, mind: Mind) -> None:
-        self.histories, self.retrain_every = mind.log or Histories(mind.ratings), mind.retrain_every
-        self._context = mind.context
-        self._own_log = None if mind.log else self.histories
-        self.backend = backend = mind.backend.build(mind.context)
-        self.scorer = backend if isinstance(backend, Scores) else None
-        self._changing = backend if isinstance(backend, Changes) else None
-        self._personal = backend if isinstance(backend, HasUserVectors) else None
+        self._mind, self.histories = mind, mind.log.histories
         self.learned = np.zeros(mind.context.n_users, np.int64)
-        """How many of each user's ratings the back end has learned from."""
+        self.learned_users = self.learned_items = self.learned_events = 0
         self.withheld: Ints = np.zeros(0, np.int32)
-        self._forget()
+        self.on_offer = Offer.without(self.withheld, len(mind.context.catalogue))
+        self._use(mind.backend.build(mind.context))
+
+    def recall(self, request: HistoryRequest) -> History:
+        """Return the users' ratings, and the items that those rule out."""
+        users = request.users
+        return History(
+            users, request.stimulus, self.histories.rows.take(users), self.excluded(users)
+        )
+
+    def find_neighbours(self, request: NeighbourRequest) -> Neighbours:
+        """Return each user's nearest users. One who came after the last retraining has none."""
+        users, count = request.users, request.count
+        nearest = Ranking.empty(len(users), count)
+        if count and (rows := np.flatnonzero(users < self.learned_users)).size:
+            key = "neighbours", count
+            known = self._mind.cached(key, lambda: self._neighbours(count), "training")
+            nearest.items[rows], nearest.scores[rows] = known.of(users[rows])
+        return Neighbours(users, nearest, pool_ratings(self.ratings, nearest), self.ratings.by_user)
+
+    def answer(self, request: Request[Any]) -> Reply:
+        """Return the reply to a request that came through `Mind.ask`."""
+        users = request.users
+        match request:
+            case ItemRequest(by="popularity"):
+                return ItemReply(
+                    users, request, self._popular(users, request.excluded, request.count)
+                )
+            case ItemRequest():
+                best = self.best(users, request.excluded, request.count)
+                return ItemReply(users, request, best, self._adjustments(users))
+            case ScoreRequest():
+                values = self._scorers[request.measure](users, request.items)
+                # Where the back end is also asked for its best items, that reply has them.
+                tells = (
+                    request.measure == "score" and "backend" not in self._mind.blueprint.codelets
+                )
+                return ScoreReply(
+                    users, request, values, self._adjustments(users) if tells else None
+                )
+            case RatingsRequest(lengths=None):
+                return RatingsReply(users, request, self.ratings, self.learned)
+            case RatingsRequest(lengths=lengths) if lengths is not None:
+                return RatingsReply(users, request, self.histories.ratings(lengths), lengths)
+            case VectorRequest():
+                return VectorReply(users, request, self._vectors(request.of))
+        raise TypeError(f"Declarative memory cannot answer a {type(request).__name__}.")
 
     @property
     def ratings(self) -> Ratings:
-        """As they stood at the last retraining."""
-        return self.until_retraining("ratings", lambda: self.histories.ratings(self.learned))
+        """As they stood at the last retraining, over the present users and items."""
+        mind = self._mind
+        then = mind.cached("ratings", lambda: self.histories.ratings(self.learned), "training")
+        shape = mind.context.n_users, len(mind.context.catalogue)
+        return self.until_retraining("present ratings", lambda: resized(then, *shape))
 
-    def recall(self, request: HistoryRequest) -> History:
-        rated = self.histories.rows.take(request.users)
-        barred = _bar(self.withheld, rated, self.ratings.n_items) if len(self.withheld) else rated
-        return History(request.users, request.stimulus, rated, barred)
+    @property
+    def item_means(self) -> Floats:
+        """(items,) mean ratings at the last retraining, shrunk towards the mean of all."""
+        ratings = self.ratings
+        # One item more, whose mean is that of every item that arrives later.
+        means = self._mind.cached(
+            "item means",
+            lambda: item_means(resized(ratings, ratings.n_users, ratings.n_items + 1)),
+            "training",
+        )
+        return grown(means, ratings.n_items, means[-1])[: ratings.n_items]
 
-    def find_neighbours(self, request: NeighbourRequest) -> Neighbours:
-        users, count = request.users, request.count
-        nearest = Ranking.empty(len(users), 0)
-        if count:
-            known = self.until_retraining(("neighbours", count), lambda: self._neighbours(count))
-            nearest = known.of(users)
-        return Neighbours(users, nearest, pool_ratings(self.ratings, nearest), self.ratings.by_user)
+    def excluded(self, users: Ints) -> Rows:
+        """Return the items that each user's own history rules out: none, with repeats."""
+        rated = self.histories.rows.take(users)
+        return rated._replace(ends=rated.starts) if self.histories.repeats else rated
 
-    def best(self, users: Ints, barred: Rows, count: int) -> Ranking:
-        """The back end's best items, or none if it needs ratings that a user lacks."""
-        if self._changing or self.retrain_every == 1:
-            best = self.backend.best(users, barred, count)
-        else:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
+        """Return the back end's `count` best items on offer, outside each row of `excluded`.
+
+        A user gets none if the back end needs ratings that they lack.
+        """
+        mind, own = self._mind, self.excluded(users)
+        lasts = not self._changing and mind.retrain_every > 1
+        # Shortlists notice new ratings by the length of a row, so they serve only users' own rows.
+        is_own = excluded.columns is own.columns and np.array_equal(excluded.ends, own.ends)
+        if not self.takes_offer:
+            excluded = self.on_offer.added_to(excluded)
+        if lasts and is_own:
             if count not in self._shortlists:
-                self._shortlists[count] = Shortlists(
-                    len(self.learned), count, self.retrain_every - 1
-                )
-            best = self._shortlists[count].best(self.backend, users, barred)
+                spare = mind.retrain_every - 1
+                self._shortlists[count] = Shortlists(len(self.learned), count, spare)
+            best = self._shortlists[count].best(self.backend, users, excluded)
+        else:
+            best = self.backend.best(users, excluded, count)
         if self._personal:
             best.clear(self.learned[users] == 0)
         return best
 
-    def popular(self, users: Ints, barred: Rows, count: int) -> Ints:
-        """The most rated items outside each user's row of `barred`, (users, count)."""
-        tie_break = self._context.tie_break
-        chart = self.until_retraining(
-            "popular", lambda: GlobalRanker(self.ratings.item_counts, tie_break)
-        )
-        return chart.best(users, barred, count).items
-
-    @property
-    def item_means(self) -> Floats:
-        return self.until_retraining("item means", lambda: item_means(self.ratings))
-
-    def worth(self, users: Ints, items: Ints) -> Floats:
-        """The back end's score of some items, or else their mean rating."""
-        return self.scorer.score(users, items) if self.scorer else self.item_means[items]
+    def popular(self, users: Ints, excluded: Rows, count: int) -> Ints:
+        """Return (users, count) most rated items on offer, outside each row of `excluded`."""
+        return self._popular(users, excluded, count).items
 
     def until_retraining(self, key: Hashable, derive: Callable[[], Derived]) -> Derived:
-        """Keep something that follows from `ratings` and the back end alone."""
-        if key not in self._derived:
-            self._derived[key] = derive()
-        derived: Derived = self._derived[key]
-        return derived
+        """Return `derive()`, which is kept until the next retraining or arrival."""
+        return self._mind.cached((self, key), derive, "training", "users", "items")
+
+    def offer(self, available: Bools) -> None:
+        """Show only the items for which (items,) `available` is true, from now on."""
+        if not np.array_equal(available, self.on_offer.available):
+            self.withheld = np.flatnonzero(~available).astype(np.int32)
+            self._renew_offer()
 
     def begin(self, step: int) -> None:
+        """Tell a back end whose answers change with the step."""
         if self._changing:
             self._changing.begin(step)
 
-    def offer(self, available: Bools) -> None:
-        withheld = np.flatnonzero(~available).astype(np.int32)
-        if not np.array_equal(withheld, self.withheld):
-            self.withheld = withheld
-            self._shortlists.clear()
-
-    def learn(self, feedback: Feedback) -> None:
-        if self._own_log:
-            self._own_log.append(feedback.users, feedback.items, feedback.ratings)
-
     def retrain(self) -> None:
-        self.learned = self.histories.rows.lengths
-        self._forget()
-        self.backend.learn(self.ratings)
+        """Have the back end learn from the whole log."""
+        self.learned, self.learned_users = self.histories.rows.lengths, len(self.learned)
+        self.learned_items = self.histories.n_items
+        if isinstance(self.backend, LearnsEvents):
+            self.learned_events = len(self._mind.log.events().users)
+        self._mind.expire("training")
+        self._train(self.backend)
+
+    def grow(self, context: Context) -> None:
+        """Make room for arrivals. New items are on offer until `offer` says otherwise."""
+        self.learned = grown(self.learned, context.n_users)
+        for shortlists in self._shortlists.values():
+            shortlists.grow(context.n_users)
+        train = self._train if self.learned_users else lambda _: None
+        backend = grown_part(self.backend, self._mind.backend, context, context, train)
+        is_rebuilt = backend is not self.backend
+        if is_rebuilt:
+            self._use(backend)
+            self._mind.expire("training")
+            if self.learned_users and hasattr(backend, "STATE"):
+                restore_learning(backend, self.ratings, self._events)
+        if is_rebuilt or len(context.catalogue) > len(self.on_offer.available):
+            self._renew_offer()
 
     def restored(self) -> None:
-        self._forget()
-        ratings = self.ratings
-        events = Events.of(ratings.users, ratings.items, 0, ratings.values)
-        restore_learning(self.backend, ratings, lambda: events)
+        """A back end without `STATE` learns again what it knew."""
+        self.learned = grown(self.learned, self._mind.context.n_users)
+        self._mind.expire("training")
+        if self.learned_users:
+            ratings = self.ratings
+            if keeps_up(self.backend, "grow", "__init__"):
+                ratings = resized(ratings, self.learned_users, self.learned_items)
+            restore_learning(self.backend, ratings, self._events)
+        self._renew_offer()
 
     @property
     def _shortlists(self) -> dict[int, Shortlists]:
-        return self.until_retraining("shortlists", dict)
+        return self._mind.cached("shortlists", dict, "training", "offer")
+
+    def _use(self, backend: Backend) -> None:
+        self.backend = backend
+        self.scorer = backend if isinstance(backend, Scores) else None
+        self.takes_offer = isinstance(backend, TakesOffers) and keeps_up(backend, "offer", "best")
+        self._changing = backend if isinstance(backend, Changes) else None
+        self._personal = backend if isinstance(backend, HasUserVectors) else None
+        self._adjusting = backend if isinstance(backend, AdjustsRatings) else None
+        self._scorers: dict[Measure, Callable[[Ints, Ints], Floats]] = {"mean_rating": self._means}
+        if self.scorer:
+            self._scorers["score"] = self.scorer.score
+        if isinstance(backend, Predicts):
+            self._scorers["prediction"] = backend.predict
+        if isinstance(backend, KnowsUncertainty):
+            self._scorers["uncertainty"] = backend.uncertainty
+        self.measures = frozenset(self._scorers)
+
+    def _train(self, backend: Backend) -> None:
+        if isinstance(backend, LearnsEvents):
+            backend.learn_events(self._events())
+        backend.learn(self.ratings)
+
+    def _events(self) -> Events:
+        """The log as it stood at the last retraining."""
+        events = self._mind.log.events()
+        return events.where(np.arange(len(events.users)) < self.learned_events)
+
+    def _renew_offer(self) -> None:
+        self.on_offer = Offer.without(self.withheld, len(self._mind.context.catalogue))
+        self._mind.expire("offer")
+        if self.takes_offer and isinstance(self.backend, TakesOffers):
+            self.backend.offer(self.on_offer.items)
+
+    def _popular(self, users: Ints, excluded: Rows, count: int) -> Ranking:
+        def by_count() -> GlobalRanker:
+            ranker = GlobalRanker(self.ratings.item_counts, self._mind.context.tie_break)
+            return ranker.among(self.on_offer.items)
+
+        ranker = self._mind.cached("popular", by_count, "training", "items", "offer")
+        return ranker.best(users, excluded, count)
+
+    def _means(self, users: Ints, items: Ints) -> Floats:
+        return self.item_means[items]
+
+    def _adjustments(self, users: Ints) -> Adjustments | None:
+        return self._adjusting.adjustments(users) if self._adjusting else None
+
+    def _vectors(self, of: str) -> Floats | None:
+        if of == "users":
+            return self._personal.user_vectors() if self._personal else None
+        return self.backend.item_vectors() if isinstance(self.backend, HasItemVectors) else None
 
     def _neighbours(self, count: int) -> KnownNeighbours:
-        tie_break = self._context.neighbour_tie_break
+        """Among the users of the last retraining, so that later arrivals change nothing."""
+        size, context = self.learned_users, self._mind.context
+        tie_break = replace(context, n_users=size).neighbour_tie_break
         if self._personal:
-            space = space_of_vectors(self._personal.user_vectors(), self.learned > 0, tie_break)
+            vectors = self._personal.user_vectors()[:size]
+            space = space_of_vectors(vectors, self.learned[:size] > 0, tie_break)
         else:
-            space = space_of_ratings(self.ratings, tie_break)
-        return KnownNeighbours(space, len(self.learned), count)
-
-    def _forget(self) -> None:
-        self._derived: dict[Hashable, Any] = {}
-
-
-@kernel
-def _bar(withheld: Ints, rated: Rows, n_items: int) -> Rows:
-    """Each row as the withheld items, then the rated items that are not among them."""
-    is_withheld = np.zeros(n_items, np.bool_)
-    starts, ends = np.empty_like(rated.starts), np.empty_like(rated.ends)
-    size = len(starts) * len(withheld) + (rated.ends - rated.starts).sum()
-    items, at = np.empty(size, np.int32), 0
-    for row in range(len(starts)):
-        starts[row] = at
-        for item in withheld:
-            items[at], is_withheld[item] = item, True
-            at += 1
-        for entry in range(rated.starts[row], rated.ends[row]):
-            if not is_withheld[rated.columns[entry]]:
-                items[at] = rated.columns[entry]
-                at += 1
-        ends[row] = at
-    return Rows(starts, ends, items, np.empty(0, np.float32))
+            space = space_of_ratings(resized(self.ratings, size, self.ratings.n_items), tie_break)
+        return KnownNeighbours(space, size, count)

@@ -1,15 +1,16 @@
 """Transient episodic memory: each user's latest ratings, fading.
 
 Declarative memory learns from a rating only at its next retraining, which is the episode's
-consolidation. Until then, and for a while after, the episode speaks for it here.
+consolidation. Until then, and for a while after, it acts through the episode.
 """
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Offsets
+from mira.core.arrays import NOTHING, Offsets, grown
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.core.streams import Stream
+from mira.modules.backends import Context
 from mira.modules.messages import Episodes, Feedback, HistoryRequest
 from mira.modules.mind import MODULES, STANDARD, Mind
 
@@ -33,20 +34,28 @@ class EpisodicMemory:
             self.strengths[users, ages] = (1 - self.settings.fading) ** ages
 
     def recall(self, request: HistoryRequest) -> Episodes | None:
+        """Return the users' episodes, or None in a cycle that has none."""
         if self.settings is None:
             return None
         users = request.users
         return Episodes(users, self.items[users], self.ratings[users], self.strengths[users])
 
     def learn(self, feedback: Feedback) -> None:
+        """Fade all episodes, and add one for each rating."""
         if self.settings is None:
             return
         self.strengths *= np.float32(1 - self.settings.fading)
-        users = feedback.users
-        newest = (self.items, feedback.items), (self.ratings, feedback.ratings), (self.strengths, 1)
-        for kept, new in newest:
-            kept[users, 1:] = kept[users, :-1]
-            kept[users, 0] = new
+        for users, items, ratings in feedback.rounds():
+            for kept, new in (self.items, items), (self.ratings, ratings), (self.strengths, 1):
+                kept[users, 1:] = kept[users, :-1]
+                kept[users, 0] = new
+
+    def grow(self, context: Context) -> None:
+        """Add empty rows for new users."""
+        if self.settings:
+            self.items = grown(self.items, context.n_users, NOTHING)
+            self.ratings = grown(self.ratings, context.n_users)
+            self.strengths = grown(self.strengths, context.n_users)
 
 
 def _latest(ratings: Ratings, count: int, stream: Stream) -> tuple[Offsets, Offsets]:

@@ -8,6 +8,7 @@ from mira.core.arrays import NOTHING, Floats
 from mira.core.settings import Settings
 from mira.learn.ranking.candidates import gather, strongest
 from mira.learn.ranking.top_k import Ranking
+from mira.modules.backends import Context
 from mira.modules.messages import Broadcast, Nominations
 from mira.modules.mind import MODULES, STANDARD, Mind
 
@@ -18,6 +19,10 @@ class GlobalWorkspace:
 
     def __init__(self, settings: Settings, mind: Mind) -> None:
         self.rules, self.tie_break = mind.blueprint.competition, mind.context.tie_break
+
+    def grow(self, context: Context) -> None:
+        """Break ties among the new items too."""
+        self.tie_break = context.tie_break
 
     def contributions(self, evidence: Floats, weights: Floats) -> Floats:
         """(codelets, users, candidates): what each codelet adds to each item's activation."""

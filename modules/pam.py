@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mira.core.arrays import Floats, Ints
+from mira.core.arrays import Floats, Ints, grown
 from mira.core.catalogue import Catalogue
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.learn.items.genres import genre_sums
+from mira.modules.backends import Context
 from mira.modules.blueprint import PamSettings
 from mira.modules.messages import Cue, Episodes, Feedback, History, HistoryRequest, Percept
 from mira.modules.mind import MODULES, STANDARD, Mind
@@ -34,19 +35,28 @@ class PAM:
         )
 
     def ask(self, cue: Cue) -> HistoryRequest:
+        """Ask the memories what these users have rated."""
         return HistoryRequest(cue.users, cue.stimulus)
 
     def perceive(self, history: History, episodes: Episodes | None) -> Percept:
+        """Return the users with their histories and their active genres."""
         users, nodes = history.users, self.nodes
         activation = (nodes.percept(users), nodes.current[users]) if nodes else (None, None)
         return Percept(
-            users, history.stimulus, history.rated, history.barred, episodes, *activation
+            users, history.stimulus, history.rated, history.excluded, episodes, *activation
         )
 
     def learn(self, feedback: Feedback) -> None:
+        """Let activation decay and spread, and then have each rating excite its genres."""
         if self.nodes:
-            self.nodes.pass_time()
-            self.nodes.excite(feedback.users, feedback.items, feedback.ratings)
+            self.nodes.decay_and_spread()
+            for users, items, ratings in feedback.rounds():
+                self.nodes.excite(users, items, ratings)
+
+    def grow(self, context: Context) -> None:
+        """Add nodes for new users, and link genres by new items."""
+        if self.nodes:
+            self.nodes.grow(context)
 
 
 class GenreNodes:
@@ -55,19 +65,22 @@ class GenreNodes:
     STATE = ("valences", "counts", "current")
 
     def __init__(self, settings: PamSettings, catalogue: Catalogue, ratings: Ratings) -> None:
-        import networkx as nx
-
         self.settings, self.scale = settings, ratings.scale
-        self.genres = catalogue.genres.astype(np.float32)
-        self.graph = genre_graph(catalogue)
-        self._flows = nx.to_numpy_array(nx.stochastic_graph(self.graph.to_directed()))
+        self._link(catalogue)
         rated, valences = ratings.by_user, ratings.scale.valence(ratings.values)
         self.valences = genre_sums(rated._replace(values=valences), self.genres)
         self.counts = genre_sums(rated._replace(values=np.ones_like(valences)), self.genres)
         self.current = np.zeros_like(self.counts)
 
+    def grow(self, context: Context) -> None:
+        """Add rows for new users, and take the links between genres from all items."""
+        for name in self.STATE:
+            setattr(self, name, grown(getattr(self, name), context.n_users))
+        if len(context.catalogue) > len(self.genres):
+            self._link(context.catalogue)
+
     def base_level(self, users: Ints) -> Floats:
-        """It rises with the mean valence of all the user's ratings of the genre."""
+        """Return (users, genres) levels, which rise with the mean valence of a genre's ratings."""
         mean = self.valences[users] / (self.counts[users] + _PRIOR_RATINGS)
         return np.asarray(_HIGHEST_BASE * (1 + mean) / 2)
 
@@ -77,12 +90,14 @@ class GenreNodes:
         return np.where(total >= self.settings.threshold, total, np.float32(0))
 
     def excite(self, users: Ints, items: Ints, ratings: Floats) -> None:
+        """Add one rating each of some different users to the nodes of its item's genres."""
         signed = self.scale.valence(ratings)[:, None] * self.genres[items]
         self.valences[users] += signed
         self.counts[users] += self.genres[items]
         self.current[users] = np.clip(self.current[users] + self.settings.excitation * signed, 0, 1)
 
-    def pass_time(self) -> None:
+    def decay_and_spread(self) -> None:
+        """Move everyone's current activation on by one step."""
         from scipy.sparse import csr_array
 
         spread, kept = self.settings.spread, 1 - self.settings.decay
@@ -90,6 +105,12 @@ class GenreNodes:
         # A sparse product sums in a fixed order, which BLAS does not promise.
         moves = csr_array(kept * (stays + spread * self._flows), dtype=np.float32)
         self.current = np.minimum(self.current @ moves, 1, order="C")
+
+    def _link(self, catalogue: Catalogue) -> None:
+        import networkx as nx
+
+        self.genres, self.graph = catalogue.genres.astype(np.float32), genre_graph(catalogue)
+        self._flows = nx.to_numpy_array(nx.stochastic_graph(self.graph.to_directed()))
 
 
 def genre_graph(catalogue: Catalogue) -> "nx.Graph[str]":

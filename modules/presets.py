@@ -30,6 +30,7 @@ from mira.modules.blueprint import (
 )
 from mira.modules.codelets import CODELETS, STANDARD_CODELETS, Codelet
 from mira.modules.mind import MODULES, STANDARD
+from mira.modules.rerankers import RERANKERS, Reranker
 
 Switchable = TypeVar("Switchable", bound=Mechanism)
 
@@ -37,11 +38,17 @@ _BASELINES = "random", "popular", "item-mean", "content", "oracle"
 
 
 class Preset(Protocol):
-    def blueprint(self) -> Blueprint: ...
+    """Settings that configure the modules."""
+
+    def blueprint(self) -> Blueprint:
+        """Return the codelets and mechanisms that run."""
 
 
 class PresetChecks(Checks):
+    """What a third party's preset must return."""
+
     def blueprint(self, result: Any) -> Any:
+        """Require a `Blueprint`."""
         instance(result, Blueprint)
         return result
 
@@ -71,6 +78,7 @@ class Lida(Settings):
     """Procedural schemes and action selection."""
 
     def blueprint(self) -> Blueprint:
+        """Return the codelets and mechanisms that are switched on."""
         codelets = {name: codelet for name, codelet in self.codelets.items() if _is_on(codelet)}
         return Blueprint(
             codelets,
@@ -121,6 +129,7 @@ class Paper(Settings):
     """K, the number of genre clusters."""
 
     def blueprint(self) -> Blueprint:
+        """Return the cluster codelet alone."""
         codelets = {"cluster": CODELETS.choose("cluster")}
         return Blueprint(codelets, 128, self.neighbours, self.clusters, needs_genres=True)
 
@@ -130,6 +139,7 @@ class Direct(Settings):
     """The traditional recommender: the back end's best unseen items."""
 
     def blueprint(self) -> Blueprint:
+        """Return the back end's codelet alone."""
         return Blueprint({"backend": CODELETS.choose("backend")}, block=8192)
 
 
@@ -144,11 +154,15 @@ ModuleChoices: Any = create_model("ModuleChoices", __base__=Settings, **_SLOTS)
 
 
 class RecommenderSettings(Settings):
+    """The table [recommender]: all that a `Cycle` is built from."""
+
     cycle: Annotated[Component[Preset], CYCLES] = CYCLES.default("lida")
     """How the modules are configured. If none is named, `direct` serves the baselines (random,
     popular, item-mean, content and oracle) and a plug-in's back end, and `lida` the others."""
     backend: Annotated[Component[Backend], BACKENDS] = BACKENDS.default("biased-mf")
     """What declarative memory learns from the ratings."""
+    rerank: list[Annotated[Component[Reranker], RERANKERS]] = Field([], max_length=100)
+    """Re-rankers that make the slate of a longer list, in order, in any cycle."""
     slate: int = Field(10, ge=1, le=1000)
     """Items shown at each visit."""
     retrain_every: int = Field(5, ge=1)
@@ -156,10 +170,15 @@ class RecommenderSettings(Settings):
     modules: ModuleChoices = Field(default_factory=ModuleChoices)
     """A registered replacement for any module."""
 
+    @property
+    def rerank_needs_genres(self) -> bool:
+        """Whether a re-ranker wants pseudo-genres where the data has none."""
+        return any(getattr(reranker.factory, "needs_genres", False) for reranker in self.rerank)
+
     @model_validator(mode="before")
     @classmethod
     def _serve_baselines_directly(cls, values: Any) -> Any:
-        """Inside `lida` a back end is one voice among many, so `random` would not be random."""
+        """Inside `lida` a back end is one codelet among many, so `random` would not be random."""
         if not isinstance(values, Mapping) or "cycle" in values:
             return values
         choice = values.get("backend")

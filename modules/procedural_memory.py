@@ -1,17 +1,29 @@
-"""Procedural memory: turns the winners into a slate."""
+"""Procedural memory: turns the winners into a slate.
 
-from functools import partial
+Between `prepare` and `commit`, the draft passes through the re-rankers (`rerankers/chain.py`).
+"""
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints
+from mira.core.arrays import NOTHING, Bools, Ints
 from mira.core.settings import Settings
-from mira.learn.items.genres import genre_shares
 from mira.learn.ranking.candidates import first_distinct, gather
 from mira.learn.ranking.top_k import Ranking
-from mira.modules.messages import POPULARITY, Broadcast, Draft, Feedback, Scene, Selection, Slate
+from mira.modules.backends import Context
+from mira.modules.messages import (
+    POPULARITY,
+    Broadcast,
+    Draft,
+    Feedback,
+    ItemRequest,
+    Measure,
+    Scene,
+    ScoreRequest,
+    Slate,
+)
 from mira.modules.mind import MODULES, STANDARD, Mind
-from mira.modules.rerankers.schemes import CONTEXTS, ActionSelection, Material
+from mira.modules.rerankers.protocol import Candidates, followed_by_rest, rearranged
+from mira.modules.rerankers.schemes import ActionSelection
 
 
 @MODULES["procedural_memory"].register(STANDARD)
@@ -21,76 +33,83 @@ class ProceduralMemory:
     STATE = ("selection",)
 
     def __init__(self, settings: Settings, mind: Mind) -> None:
-        self.memory, context, schemes = mind.memory, mind.context, mind.blueprint.schemes
+        self._mind, context, schemes = mind, mind.context, mind.blueprint.schemes
         self.selection = (
             ActionSelection(schemes, context.n_users, context.streams) if schemes else None
         )
-        self._weighs, self._genres = bool(mind.blueprint.learning), genre_shares(context.catalogue)
         self._heard: list[tuple[Ints, Ints]] = []
 
-    def begin(self, step: int) -> None:
-        self._heard = []
-
-    def hear(self, broadcast: Broadcast) -> None:
-        if self.selection:
-            self._heard.append(
-                (broadcast.users, self.selection.select(broadcast.users, broadcast.step))
-            )
-
     def prepare(self, broadcast: Broadcast) -> Draft:
-        nominations, count = broadcast.nominations, broadcast.nominations.scene.count
-        ranking, places, chosen = broadcast.winners, broadcast.places, None
+        """Return a list of `scene.count` items for each user."""
+        scene, chosen = broadcast.nominations.scene, None
+        ranking, count = broadcast.winners, scene.count
+        tiers = gather(broadcast.nominations.tiers, broadcast.places, 0)
         if self.selection:
-            chosen, order = self._act(self.selection, broadcast)
-            ranking = Ranking(gather(ranking.items, order), gather(ranking.scores, order))
-            places = gather(places, order)
+            chosen = self.selection.select(broadcast.users, broadcast.step)
+            ranking, tiers = rearranged(ranking, tiers, self._by_scheme(self.selection, broadcast))
         ranking = Ranking(ranking.items[:, :count], ranking.scores[:, :count])
-        tiers = gather(nominations.tiers, places[:, :count], 0)
-        ranking, tiers = self._fill(nominations.scene, ranking, tiers)
+        ranking, tiers = self._fill(scene, ranking, tiers[:, :count])
         return Draft(broadcast.users, ranking, tiers, _title(broadcast), chosen)
 
     def commit(self, draft: Draft) -> Slate:
+        """Return the slate that the users see."""
         return Slate(draft.users, draft.ranking, draft.tiers)
 
-    def learn(self, feedback: Feedback) -> None:
-        if self.selection and self._heard:
-            users, actions = (np.concatenate(part) for part in zip(*self._heard, strict=True))
-            self.selection.reinforce(users, actions, feedback)
+    def begin(self, step: int) -> None:
+        """Forget any broadcasts that no feedback followed."""
         self._heard = []
 
-    def _act(self, selection: ActionSelection, broadcast: Broadcast) -> tuple[Selection, Ints]:
-        users, nominations, use = broadcast.users, broadcast.nominations, selection.settings.use
-        actions, contexts = selection.select(users, broadcast.step), selection.contexts[users]
-        order = np.empty((len(users), nominations.scene.count), np.int32)
-        for action in np.unique(actions):
-            rows = np.flatnonzero(actions == action)
-            evidence = partial(_evidence_on_winners, broadcast, rows)
-            winners = Ranking(broadcast.winners.items[rows], broadcast.winners.scores[rows])
-            material = Material(winners, order.shape[1], evidence, self._genres, selection.settings)
-            order[rows] = use[action].call(material)
-        reliability = selection.reliability[contexts, actions]
-        names = [scheme.name for scheme in use]
-        return Selection(names, actions, CONTEXTS, contexts, reliability), order
+    def hear(self, broadcast: Broadcast) -> None:
+        """Keep each user's scheme until the step ends."""
+        if self.selection:
+            actions = self.selection.select(broadcast.users, broadcast.step).actions
+            self._heard.append((broadcast.users, actions))
+
+    def learn(self, feedback: Feedback) -> None:
+        """Count the step's outcomes for and against the schemes that were used."""
+        if self.selection and self._heard:
+            users, actions = (np.concatenate(part) for part in zip(*self._heard, strict=True))
+            served = np.isin(users, feedback.served)
+            self.selection.reinforce(users[served], actions[served], feedback)
+        self._heard = []
+
+    def grow(self, context: Context) -> None:
+        """Make room for new users."""
+        if self.selection:
+            self.selection.grow(context.n_users)
+
+    def _by_scheme(self, selection: ActionSelection, broadcast: Broadcast) -> Ints:
+        """A scheme chooses among as many winners as there would be without the re-rankers' pool."""
+        mind, winners = self._mind, broadcast.winners
+        stimulus, rules = broadcast.nominations.scene.percept.stimulus, mind.blueprint.competition
+        if stimulus.count == stimulus.slate:
+            return selection.rerank(Candidates.of(winners, winners.items.shape[1], mind, broadcast))
+        width = max(stimulus.slate, rules.winners if rules else 0)
+        chosen = selection.rerank(Candidates.of(winners, width, mind, broadcast))
+        return followed_by_rest(chosen, winners.items, len(mind.context.catalogue))
 
     def _fill(self, scene: Scene, winners: Ranking, tiers: Ints) -> tuple[Ranking, Ints]:
-        """Ours: popular items fill a short list. Where scores are activations, theirs is 0."""
-        short = np.flatnonzero(winners.items[:, -1] == NOTHING)
+        """Ours: popular items fill a list that is shorter than a slate.
+
+        Their score is the back end's, or else their mean rating. Among activations it is 0.
+        """
+        short = np.flatnonzero(winners.items[:, scene.percept.stimulus.slate - 1] == NOTHING)
         if not len(short):
             return winners, tiers
-        barred = scene.percept.barred.take(short)
-        popular = self.memory.popular(scene.users[short], barred, scene.count)
-        worth = self.memory.worth(scene.users[short], popular) * (not self._weighs)
+        mind, users, excluded = self._mind, scene.users[short], scene.percept.excluded.take(short)
+        request = ItemRequest(users, excluded, scene.count, "popularity", asker="procedural_memory")
+        popular = mind.ask(request).ranking.items
+        worth = np.zeros(popular.shape, np.float32)
+        if not mind.blueprint.learning:
+            measure: Measure = "score" if mind.can_answer("score") else "mean_rating"
+            worth = mind.ask(ScoreRequest(users, popular, measure, asker=request.asker)).values
         items, scores, tiers = winners.items.copy(), winners.scores.copy(), tiers.copy()
         both = np.hstack([items[short], popular])
-        places = first_distinct(both, scene.count, self.memory.ratings.n_items)
+        places = first_distinct(both, scene.count, len(mind.context.catalogue))
         items[short] = gather(both, places)
         scores[short] = gather(np.hstack([scores[short], worth]), places, -np.inf)
         tiers[short] = np.where(places >= scene.count, POPULARITY, tiers[short])
         return Ranking(items, scores), tiers
-
-
-def _evidence_on_winners(broadcast: Broadcast, rows: Array, codelet: str) -> Floats:
-    return gather(broadcast.nominations.evidence_of(codelet)[rows], broadcast.places[rows], 0)
 
 
 def _title(broadcast: Broadcast) -> Bools | None:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Ints
+from mira.core.arrays import NOTHING, Ints, grown
 from mira.core.settings import Settings
+from mira.modules.backends import Context
 from mira.modules.messages import Broadcast, Feedback, NeighbourRequest, Neighbours, Percept, Scene
 from mira.modules.mind import MODULES, STANDARD, Mind
 from mira.modules.retrieval.genre_clusters import GenreSets, cluster_pools
@@ -24,9 +25,17 @@ class Workspace:
         self._heard: list[tuple[Ints, Ints]] = []
 
     def begin(self, step: int) -> None:
+        """Forget any broadcasts that no feedback followed."""
         self._heard = []
 
+    def grow(self, context: Context) -> None:
+        """Add empty queues for new users, and the genres of new items."""
+        self.queue = grown(self.queue, context.n_users, NOTHING)
+        if self.genre_sets is not None and len(self.genre_sets.of_item) < len(context.catalogue):
+            self.genre_sets = GenreSets.of(context.catalogue.genres)
+
     def ask(self, percept: Percept) -> NeighbourRequest:
+        """Ask declarative memory who is like these users."""
         return NeighbourRequest(percept.users, self.neighbours)
 
     def build(self, percept: Percept, neighbours: Neighbours) -> Scene:
@@ -37,6 +46,7 @@ class Workspace:
         return Scene(percept.users, percept, neighbours, clusters, self.queue[percept.users])
 
     def hear(self, broadcast: Broadcast) -> None:
+        """Keep the winners until the step ends."""
         if self.queue.size:
             self._heard.append((broadcast.users, broadcast.winners.items[:, : self.queue.shape[2]]))
 

@@ -41,6 +41,7 @@ def explain(
 
 
 def print_explanation(explanation: dict[str, Any], title: str, as_json: bool) -> None:
+    """Print an explanation as a tree under `title`, or as JSON."""
     if as_json:
         print_json(explanation)
         return
@@ -65,6 +66,14 @@ def print_explanation(explanation: dict[str, Any], title: str, as_json: bool) ->
     console().print(tree)
 
 
+def _move(move: dict[str, Any]) -> str:
+    if move["from"] is None:
+        return f"{move['by']} put it in at rank {move['to']}"
+    if move["to"] is None:
+        return f"{move['by']} dropped it from rank {move['from']}"
+    return f"{move['by']} moved it from rank {move['from']} to {move['to']}"
+
+
 def _add_grounds(branch: "Tree", entry: dict[str, Any]) -> None:
     neighbours = [f"user {other['user']} gave {other['rating']:g}" for other in entry["neighbours"]]
     if (more := len(neighbours) - _NEIGHBOURS) > 0:
@@ -72,6 +81,7 @@ def _add_grounds(branch: "Tree", entry: dict[str, Any]) -> None:
     lines = {
         "contributions": [f"{name} {part:+.3f}" for name, part in entry["contributions"].items()],
         "nominated by": entry["nominated_by"],
+        "re-ranked": [_move(move) for move in entry["reranked"]],
         "neighbours": neighbours,
     }
     for past in entry["past_ratings"]:

@@ -50,6 +50,7 @@ def trace(
 
 
 def noting_status(run: "Run") -> "Run":
+    """Return the run, after saying so if it is damaged or incomplete."""
     run.note_damage()
     if run.status != "complete":
         say(f"{run.folder} is not complete: its status is '{run.status}'.")
@@ -57,6 +58,7 @@ def noting_status(run: "Run") -> "Run":
 
 
 def print_timings(timings: "pd.DataFrame", as_json: bool) -> None:
+    """Print seconds per module as a table, or as JSON."""
     if as_json:
         print_json(records(timings))
         return
@@ -65,6 +67,7 @@ def print_timings(timings: "pd.DataFrame", as_json: bool) -> None:
 
 
 def print_trace(messages: "Trace", title: str, as_json: bool) -> None:
+    """Print a trace as a tree under `title`, or as JSON."""
     if as_json:
         print_json(messages)
         return
@@ -103,6 +106,7 @@ def _grow(branch: "Tree", name: str, value: Any) -> None:
 
 
 def item_line(entry: dict[str, Any]) -> "Text":
+    """Return an item's title, followed by its id and genres."""
     details = ", ".join([f"id {entry['item']}", *entry["genres"]])
     return text(entry["title"]).append(text(f" [{details}]  ", "dim"))
 

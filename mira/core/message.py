@@ -1,6 +1,6 @@
 """What modules send each other, and how a message names things for a reader."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any, ClassVar, Self, TypeVar
@@ -22,16 +22,17 @@ def plain(values: Array) -> Any:
 class Labels:
     """Turns indices into ids, titles and genres. A long list keeps its first `limit` entries."""
 
-    user_ids: list[str]
+    user_ids: Sequence[str]
     catalogue: Catalogue
     limit: int | None = None
     _known: dict[int, Content] = field(default_factory=dict)
 
     def briefer(self) -> Self:
-        """For a message with many lists."""
+        """Return labels that keep at most three entries, for a message with many lists."""
         return replace(self, limit=self.limit and min(self.limit, 3))
 
     def item(self, item: int) -> Content:
+        """Return the id, title and genres of an item."""
         if item not in self._known:
             self._known[item] = {
                 "item": self.catalogue.ids[item],
@@ -72,6 +73,10 @@ class Message:
 
     users: Ints
     sent_at: float = field(default_factory=perf_counter, kw_only=True, repr=False)
+
+    def first_rows(self, rows: list[int]) -> list[int]:
+        """Return those of `rows` that `describe` takes: one for each visit of a user."""
+        return rows
 
     def describe(self, row: int, labels: Labels) -> Content:
         """One user's part of the message, ready for JSON."""

@@ -55,12 +55,30 @@ def restore_state(part: object, arrays: Mapping[str, Array], prefix: str = "") -
         restored()
 
 
-def carry_over(old: object, new: object) -> None:
-    """Give a part the state of another of its class, if all their arrays have the same shapes."""
-    arrays = export_state(old)
-    shapes = [{name: a.shape for name, a in state.items()} for state in (arrays, export_state(new))]
-    if arrays and old.__class__ is new.__class__ and shapes[0] == shapes[1]:
+def carry_over(old: object, new: object, larger: bool = False) -> None:
+    """Give a part the state of another of its class, if all their arrays have the same shapes.
+
+    With `larger`, the new part has been built for more users or items, and always takes the state.
+    Where its array or list is the larger, the old one goes into its leading corner.
+    """
+    arrays, own = export_state(old), export_state(new)
+    if larger:
+        arrays = {key: _in_corner(key, array, own.get(key)) for key, array in arrays.items()}
+    shapes = [{key: array.shape for key, array in state.items()} for state in (arrays, own)]
+    if arrays and old.__class__ is new.__class__ and (larger or shapes[0] == shapes[1]):
         restore_state(new, arrays)
+
+
+def _in_corner(key: str, old: Array, new: Array | None) -> Array:
+    if new is not None and key.endswith(_LITERAL):
+        first, second = (ast.literal_eval(text.item()) for text in (old, new))
+        are_lists = isinstance(first, list) and isinstance(second, list)
+        return np.asarray(repr(first + second[len(first) :])) if are_lists else old
+    if new is None or not 0 < old.ndim == new.ndim or np.greater(old.shape, new.shape).any():
+        return old
+    corner = new.astype(old.dtype)
+    corner[tuple(map(slice, old.shape))] = old
+    return corner
 
 
 def _members(part: object) -> Iterator[tuple[str, Any]]:

@@ -39,22 +39,28 @@ _GISTS: dict[str, Callable[[Content], str]] = {
         else counted(len(c["genres_rated"]), "genre")
     ),
     "Neighbours": lambda c: counted(len(c["neighbours"]), "neighbour"),
+    "ItemReply": lambda c: counted(c["best"]["count"], "best item") if "best" in c else "",
     "Scene": lambda c: counted(len(c["clusters"]), "cluster"),
     "Nominations": lambda c: counted(
         c["candidates"] if "candidates" in c else c["nominated"]["count"], "candidate"
     ),
     "Broadcast": lambda c: counted(c["winners"]["count"], "winner"),
     "Slate": lambda c: f"shows {counted(len(c['slate']), 'item')}",
-    "Feedback": lambda c: f"gives a {c['rated'][0]['rating']:.3g}",
+    "Feedback": lambda c: (
+        f"gives a {c['rated'][0]['rating']:.3g}"
+        if len(c["rated"]) == 1
+        else f"rates {len(c['rated'])} items"
+    ),
 }
 
 
 def gists(trace: Iterable[Content]) -> dict[str, str]:
     """A few words on the last thing of note that each module sent."""
     return {
-        record["sender"]: _GISTS[record["message"]](record["content"])
+        record["sender"]: gist
         for record in trace
         if record["content"] and record["message"] in _GISTS
+        if (gist := _GISTS[record["message"]](record["content"]))
     }
 
 
@@ -132,8 +138,11 @@ def _boxes() -> Iterator[dict[str, Any]]:
 
 def _arrows() -> Iterator[dict[str, Any]]:
     """One for each message of the cycle that passes between two modules."""
-    routes = [kind.route for kind in vars(messages).values() if hasattr(kind, "route")]
-    stages = {(a, b): stage for stage, a, b in routes if stage and a != b}
+    routes = [getattr(kind, "route", None) for kind in vars(messages).values()]
+    fixed = [route for route in routes if isinstance(route, tuple)]
+    stages = {(a, b): stage for stage, a, b in fixed if stage and a != b}
+    for asker, stage in messages.REQUEST_STAGES.items():
+        stages[asker, "declarative_memory"] = stages["declarative_memory", asker] = stage
     for (sender, receiver), stage in stages.items():
         start, end = _centre(sender), _centre(receiver)
         way = (end - start) / abs(end - start)

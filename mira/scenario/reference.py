@@ -22,6 +22,7 @@ from mira.modules.blueprint import SCHEMES
 from mira.modules.codelets import CODELETS
 from mira.modules.mind import MODULES
 from mira.modules.presets import CYCLES
+from mira.modules.rerankers import RERANKERS
 from mira.scenario.files import shipped_scenarios
 from mira.scenario.schema import Setup
 
@@ -30,6 +31,7 @@ REGISTRIES: dict[str, Registry[Any]] = {
     "backends": BACKENDS,
     "codelets": CODELETS,
     "schemes": SCHEMES,
+    "rerankers": RERANKERS,
     "users": USERS,
     "styles": STYLES,
     "choices": CHOICES,

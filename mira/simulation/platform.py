@@ -1,11 +1,11 @@
 """A platform: its log, its rule for what may be shown, and its recommender."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mira.agents.turnover import interleave
 from mira.core.arrays import NOTHING, Array, Bools, Ints
 from mira.core.catalogue import Catalogue
 from mira.core.dataset import Dataset
@@ -18,7 +18,10 @@ from mira.learn.items.genres import with_genres
 from mira.learn.ranking.candidates import first_distinct, gather, without
 from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends import Backend, Context
+from mira.modules.backends.protocol import class_of
 from mira.modules.cycle import Cycle
+from mira.modules.mind.growth import keeping_genres
+from mira.modules.rerankers import RERANKERS
 from mira.scenario import Setup
 
 
@@ -46,19 +49,16 @@ class Platform:
         ratings, catalogue = data.ratings, data.catalogue
         self._setup, self._step = setup, 0
         self.log = EventLog(ratings, data.shown, repeats)
-        if any(self._switches(step) for step in setup.schedule):
-            # Made up once, so that a genre means the same before and after a switch.
+        phases = [phase.recommender for phase in setup.phases.values()]
+        if any(map(self._switches, setup.schedule)) or any(p.rerank_needs_genres for p in phases):
+            # Made up once, so that a genre means the same before and after a change.
             catalogue = with_genres(catalogue, ratings)
-        self._context = Context(
-            catalogue, ratings.n_users, ratings.scale, streams, truth, data.user_ids
-        )
-        self._logs_passed_over = any(
-            hasattr(phase.recommender.backend.factory, "learn_events")
-            for phase in setup.phases.values()
-        )
-        self._available, self._new = np.ones(len(catalogue), bool), np.zeros(0, np.int32)
+        context = Context(catalogue, ratings.n_users, ratings.scale, streams, truth, data.user_ids)
+        self._logs_passed_over = any(hasattr(class_of(p.backend), "learn_events") for p in phases)
         self.since, self.known, self.trained_at = 1, ratings.by_user.lengths, 0
-        self.cycle = Cycle(setup.recommender, self._context, ratings, self.log.histories)
+        self.cycle = Cycle(setup.recommender, context, ratings, self.log)
+        self._context = replace(context, catalogue=self.cycle.catalogue)
+        self._set_rerankers()
 
     @property
     def backend(self) -> Backend | None:
@@ -68,8 +68,13 @@ class Platform:
 
     def grow(self, user_ids: Sequence[str], catalogue: Catalogue) -> None:
         """Take in users and items that have arrived. Both arguments list the earlier ones first."""
-        if (len(user_ids), len(catalogue)) != (self._context.n_users, len(self._context.catalogue)):
-            raise NotImplementedError
+        old = self._context
+        if (len(user_ids), len(catalogue)) == (old.n_users, len(old.catalogue)):
+            return
+        catalogue = keeping_genres(catalogue, old.catalogue)
+        self._context = replace(old, catalogue=catalogue, n_users=len(user_ids), user_ids=user_ids)
+        self.log.histories.grow(len(user_ids), len(catalogue))
+        self.cycle.grow(self._context)
 
     def begin(self, step: int, available: Bools, new: Ints) -> None:
         """Start a step, with any scheduled switch of recommender.
@@ -79,27 +84,26 @@ class Platform:
             available: (items,) whether each item is on offer.
             new: The items that are released in this step.
         """
-        self._step, self._available, self._new = step, available.copy(), new.copy()
+        self._step = step
         if self._switches(step):
             old, histories = self.cycle, self.log.histories
             self._take_over(step, histories.ratings())
             self.since, self.known, self.trained_at = step, histories.rows.lengths, 0
             self.cycle.inherit(old)
-        self.cycle.offer(self._available)
+        elif step in self._setup.schedule:
+            self._set_rerankers()
+        self.cycle.offer(available, new)
 
     def serve(self, users: Ints, step: int) -> Ints:
         """Return (users, slate) items, padded with NOTHING, after any retraining that is due."""
-        phase = self._setup.at(step)
-        settings = phase.recommender
+        settings = self._setup.at(step).recommender
         if not settings.enabled:
             return Ranking.empty(len(users), settings.slate).items
         # A retraining may have fallen due in a step whose slates came from outside.
         if self.trained_at < step - (step - self.since) % settings.retrain_every:
             self.cycle.retrain()
             self.trained_at = step
-        slates = self.cycle.serve(users, settings.slate, step).items
-        stream = self._context.streams("interleaving", step)
-        return interleave(users, slates, self._new, phase.turnover.interleave, stream)
+        return self.cycle.serve(users, settings.slate, step).items
 
     def admissible(self, users: Ints, slates: Ints) -> Ints:
         """Return an outside policy's (users, k) slates with only the items that may be shown.
@@ -107,10 +111,9 @@ class Platform:
         An item is dropped if it is not on offer, stands in its row twice or, without repeats, has
         been taken by the user. The rest move up.
         """
-        histories, n_items = self.log.histories, len(self._available)
-        items = np.where(self._available[slates], slates, NOTHING)
-        if not histories.repeats:
-            items = without(items, histories.rows.take(users), n_items)
+        memory, n_items = self.cycle.declarative_memory, len(self._context.catalogue)
+        items = np.where(memory.on_offer.available[slates], slates, NOTHING)
+        items = without(items, memory.excluded(users), n_items)
         return gather(items, first_distinct(items, slates.shape[1], n_items))
 
     def record(self, step: int, served: Ints, slates: Ints, taken: Taken) -> None:
@@ -126,7 +129,7 @@ class Platform:
             self.log.append_passed_over(step, served, slates, taken)
         self.log.append(step, taken)
         if self._setup.at(step).recommender.enabled:
-            self.cycle.receive(taken.users, taken.items, taken.ratings)
+            self.cycle.receive(taken.users, taken.items, taken.ratings, served, slates)
 
     def restore(self, arrays: Mapping[str, Array], prefix: str, now: int) -> None:
         """Go on from a saved state. Call `grow` with the saved users and items first.
@@ -137,21 +140,27 @@ class Platform:
             now: The number of steps taken when it was saved.
         """
         self._step = now
-        if self._setup.schedule:
+        if self._setup.schedule or self.trained_at:
             restore_state(self.log, arrays, f"{prefix}log.")
-            step = min(int(arrays[f"{prefix}since"]), now)
-            self._take_over(step, self.log.histories.ratings(arrays[f"{prefix}known"]))
+            self._take_over(now, self.log.histories.ratings(arrays[f"{prefix}known"]))
         restore_state(self, arrays, prefix)
 
     def _take_over(self, step: int, ratings: Ratings) -> None:
-        """Put the cycle that the schedule has for `step` in place of the present one."""
+        """Put a new cycle, as the schedule has it for `step`, in place of the present one."""
         settings, listeners = self._setup.at(step).recommender, self.cycle.listeners
-        self.cycle = Cycle(settings, self._context, ratings, self.log.histories)
+        self.cycle = Cycle(settings, self._context, ratings, self.log)
         self.cycle.listeners = listeners
+        self._set_rerankers()
+
+    def _set_rerankers(self) -> None:
+        phase = self._setup.at(self._step)
+        count = phase.turnover.interleave
+        last = [RERANKERS.choose({"name": "interleave", "count": count})] if count else []
+        self.cycle.rerank_by([*phase.recommender.rerank, *last])
 
     def _switches(self, step: int) -> bool:
-        """A new length of slate alone needs no new cycle."""
+        """A new length of slate, or new re-rankers, need no new cycle."""
         if step not in self._setup.schedule:
             return False
         old, new = (self._setup.at(at).recommender for at in (step - 1, step))
-        return old.model_copy(update={"slate": new.slate}) != new
+        return old.model_copy(update={"slate": new.slate, "rerank": new.rerank}) != new

@@ -123,3 +123,16 @@ def _upgrade_platform(arrays: dict[str, Array], start: Ratings) -> None:
     places = later.places()
     events = Events.of(later.owners(), items[places], int(arrays["now"]), values[places])
     arrays |= {f"platform.log.{name}": column for name, column in events._asdict().items()}
+    _upgrade_cycle(arrays)
+
+
+def _upgrade_cycle(arrays: dict[str, Array]) -> None:
+    """In format 1 nobody and nothing arrived in a cycle: it had room for all from the start."""
+    cycle, memory = "platform.cycle.", "platform.cycle.declarative_memory."
+    is_trained = arrays[f"{cycle}is_calibrated"] = arrays.pop(f"{cycle}rehearsed")
+    n_users, n_items = len(arrays[f"{memory}learned"]), len(arrays["people.item_counts"])
+    sizes = {f"{memory}learned_users": n_users, f"{memory}learned_items": n_items}
+    arrays |= {key: np.asarray(size * is_trained) for key, size in sizes.items()}
+    arrays[f"{memory}learned_events"] = np.asarray(0)
+    for key in [key for key in arrays if re.fullmatch(rf"{cycle}attention\..*\.fitted", key)]:
+        arrays[f"{key}_items"] = np.asarray(n_items)

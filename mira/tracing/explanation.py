@@ -1,47 +1,98 @@
 """Why one user was shown each item, or not shown one, read off the messages of their cycle."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from mira.core.arrays import NOTHING, Array
 from mira.core.errors import MiraError
 from mira.core.message import Content, Labels, Message, plain
-from mira.modules.messages import Broadcast, Draft, Nominations, Slate, origins
-from mira.modules.proposal import Proposal
+from mira.modules.messages import (
+    INSERTED,
+    POPULARITY,
+    Arrivals,
+    Broadcast,
+    Draft,
+    Nominations,
+    Reranked,
+    Slate,
+    origins,
+)
 
 _REASONS = 3
 
 
 class Explainer:
-    """A listener. `explanation` is set once the user has been served."""
+    """A listener. `explanation` is set once the user has been served.
+
+    Args:
+        user: The user's index.
+        item: The id of an item to account for, or None.
+        labels: For ids and titles.
+    """
 
     def __init__(self, user: int, item: object, labels: Labels) -> None:
-        self.user, self.labels, catalogue = user, labels, labels.catalogue
-        self.item = None if item is None else catalogue.index.get(str(item))
-        if item is not None and self.item is None:
-            examples = ", ".join(map(repr, catalogue.ids[:3]))
-            raise MiraError(f"Unknown item '{item}'. Items have ids such as {examples}.")
+        self.user, self.item, self.labels = user, item, labels
         self.explanation: Content | None = None
         self._broadcast: Broadcast | None = None
         self._draft: Draft | None = None
+        self._reranked: Reranked | None = None
+
+    def inquiry(self) -> tuple[int, int]:
+        """Return the indices of the user and the item, which may have arrived in this very step."""
+        catalogue = self.labels.catalogue
+        if self.item is not None and str(self.item) not in catalogue.index:
+            examples = ", ".join(map(repr, catalogue.ids[:3]))
+            raise MiraError(f"Unknown item '{self.item}'. Items have ids such as {examples}.")
+        return self.user, NOTHING if self.item is None else catalogue.index[str(self.item)]
 
     def __call__(self, message: Message) -> None:
-        if isinstance(message, Broadcast):
+        if isinstance(message, Arrivals):
+            self.labels = message.relabel(self.labels)
+        elif isinstance(message, Broadcast):
             self._broadcast = message
         elif isinstance(message, Draft):
-            self._draft = message
+            self._draft, self._reranked = message, None
+        elif isinstance(message, Reranked):
+            self._reranked = message
         elif isinstance(message, Slate) and self._broadcast and self.user in message.users:
             row = _place(message.users, self.user)
-            decision = _Decision(self._broadcast, message, row, self.labels)
             selection = self._draft.selection if self._draft else None
-            self.explanation = {
-                "user": self.labels.user_ids[self.user],
-                "scheme": selection.describe(row) if selection else None,
-                "slate": decision.shown(),
-            }
+            scheme = selection.describe(row) if selection else None
+            steps = list(self._steps(self._broadcast, row, scheme))
+            decision = _Decision(self._broadcast, message, steps, row, self.labels)
+            user = self.labels.user_ids[self.user]
+            self.explanation = {"user": user, "scheme": scheme, "slate": decision.shown()}
             if self.item is not None:
-                self.explanation["asked"] = decision.fate(self.item)
+                self.explanation["asked"] = decision.fate(self.inquiry()[1])
+
+    def _steps(self, broadcast: Broadcast, row: int, scheme: Content | None) -> Iterator["_Step"]:
+        if self._draft is None:
+            return
+        drafted = self._draft.ranking.items[row]
+        if scheme:
+            chosen = np.where(self._draft.tiers[row] == POPULARITY, NOTHING, drafted)
+            yield _Step(scheme["action"], True, broadcast.winners.items[row], chosen)
+        if self._reranked:
+            lists = [drafted, *(items[row] for items in self._reranked.lists)]
+            for name, pair in zip(self._reranked.names, pairwise(lists), strict=True):
+                yield _Step(name, False, *pair)
+
+
+class _Step(NamedTuple):
+    """One user's list before and after a scheme or a re-ranker."""
+
+    name: str
+    is_scheme: bool
+    before: Array
+    after: Array
+
+    def ranks(self, item: int) -> tuple[int | None, int | None]:
+        """From 1, or None outside the list."""
+        return _place(self.before, item) + 1 or None, _place(self.after, item) + 1 or None
 
 
 def _place(values: Array, value: int) -> int:
@@ -53,6 +104,7 @@ def _place(values: Array, value: int) -> int:
 class _Decision:
     broadcast: Broadcast
     slate: Slate
+    steps: list[_Step]
     row: int
     labels: Labels
 
@@ -68,6 +120,8 @@ class _Decision:
             entry |= self._grounds(item)
             if entry["origin"] == "fallback: popularity":
                 entry["contributions"] = {"fallback": entry["activation"]}
+            elif entry["origin"] == "inserted":
+                entry["contributions"], entry["past_ratings"] = {}, []
         return entries
 
     def fate(self, item: int) -> Content:
@@ -86,6 +140,11 @@ class _Decision:
         backers = [name for name, part in coalition.items() if part > 0 or len(proposals) == 1]
         return {
             "nominated_by": [name for name, p in proposals.items() if item in p.items[self.row]],
+            "reranked": [
+                {"by": step.name, "from": ranks[0], "to": ranks[1]}
+                for step in self.steps
+                if len(set(ranks := step.ranks(item))) > 1
+            ],
             "contributions": coalition,
             "neighbours": self._neighbours(item),
             "past_ratings": [
@@ -109,16 +168,17 @@ class _Decision:
     def _past_ratings(self, codelet: str, item: int) -> list[Content]:
         """The user's own ratings that did most for the item, if the codelet can say."""
         nominations, rated = self.nominations, self.nominations.scene.percept.rated
-        if not (sources := nominations.proposals[codelet].sources):
+        if not (sources := nominations.proposals[codelet].sources.get((self.row, item))):
             return []
         span = rated.span(self.row)
         rating_of = dict(zip(rated.columns[span].tolist(), plain(rated.values[span]), strict=True))
-        items, parts = sources(self.row, item)
+        items, parts = sources
         parts = parts * nominations.weights[list(nominations.proposals).index(codelet)]
-        order = np.argsort(-parts, kind="stable")[:_REASONS]
+        order = np.argsort(-parts, kind="stable")
+        strongest = list(dict.fromkeys(items[order[parts[order] > 0]].tolist()))
         return [
             self.labels.item(source) | {"rating": rating_of[source], "codelet": codelet}
-            for source in items[order[parts[order] > 0]].tolist()
+            for source in strongest[:_REASONS]
         ]
 
     def _drop_out(self, item: int) -> tuple[str | None, str, float | None]:
@@ -126,18 +186,30 @@ class _Decision:
         items, scores = (part[row] for part in self.slate.ranking)
         if item in items:
             return None, f"It was shown, at rank {_place(items, item) + 1}.", None
-        if item in percept.rated.columns[percept.rated.span(row)]:
+        if item in percept.excluded.columns[percept.excluded.span(row)]:
             return "declarative_memory", "The user had already rated it.", None
-        if item in percept.barred.columns[percept.barred.span(row)]:
+        if not percept.stimulus.offer.available[item]:
             return "declarative_memory", "It was not on offer.", None
+        for step in reversed(self.steps):
+            before, after = step.ranks(item)
+            if not step.is_scheme and before and (before <= len(items) or not after):
+                if before > len(items) and len(step.after) < before:
+                    continue  # It lay beyond what this re-ranker had to return.
+                fate = f"moved it to rank {after}" if after else "dropped it"
+                reason = f"It had rank {before}, but the re-ranker '{step.name}' {fate}."
+                return "procedural_memory", reason, None
         if (place := _place(self.nominations.items[row], item)) == NOTHING:
             return self._overlooked(item)
         winners, activations = (part[row] for part in self.broadcast.winners)
         if item in winners:
-            margin = scores[items != NOTHING].min() - activations[_place(winners, item)]
             won = f"It won place {_place(winners, item) + 1} of the competition"
+            competed = (items != NOTHING) & (self.slate.tiers[row] != INSERTED)
+            if not competed.any():
+                return "procedural_memory", f"{won}, but no winner was shown.", None
+            margin = scores[competed].min() - activations[_place(winners, item)]
             if margin < 0:
-                return "procedural_memory", f"{won}, but the scheme chose weaker winners.", margin
+                by = "the scheme" if all(step.is_scheme for step in self.steps) else "re-ranking"
+                return "procedural_memory", f"{won}, but {by} chose weaker winners.", margin
             return (
                 "procedural_memory",
                 f"{won}, but every item shown was at least as strong.",
@@ -179,20 +251,10 @@ class _Decision:
         shortfalls = {}
         for number, (name, proposal) in enumerate(nominations.proposals.items()):
             unit = 1 if nominations.standards is None else nominations.standards[1, number, row]
-            if unit and (shortfall := self._shortfall(proposal, item)) is not None:
+            if unit and (shortfall := proposal.shortfalls.get((row, item))) is not None:
                 shortfalls[name] = shortfall * unit
         if not shortfalls:
             return "attention", "No codelet nominated it.", None
         nearest = min(shortfalls, key=shortfalls.__getitem__)
         reason = f"No codelet nominated it. It came nearest to the last nominee of '{nearest}'."
         return "attention", reason, shortfalls[nearest]
-
-    def _shortfall(self, proposal: Proposal, item: int) -> float | None:
-        """How far an item's evidence is below that of a codelet's weakest nominee, if it is."""
-        nominated = proposal.items[self.row] != NOTHING
-        if proposal.appraise is None or not nominated.any():
-            return None
-        both = np.hstack([np.full((len(proposal.items), 1), item, np.int32), proposal.items])
-        own, *others = proposal.appraise(both)[self.row]
-        shortfall = float(np.array(others)[nominated].min() - own)
-        return shortfall if shortfall > 0 else None

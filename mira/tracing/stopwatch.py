@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 class Stopwatch:
     """Add it to `cycle.listeners`. The time before a message goes to the module that sent it.
 
-    Retraining and learning from feedback involve several modules, and have a row each. The
-    times of blocks that are served side by side add up.
+    Retraining, arrivals and learning from feedback involve several modules, and have a row
+    each. The times of blocks that are served side by side add up.
     """
 
     def __init__(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from mira.core.arrays import Ints
 from mira.core.errors import MiraError, suggest
 from mira.core.message import Content, Labels, Message
+from mira.modules.messages import Arrivals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,17 +41,18 @@ class Trace(list[Content]):
 
 
 class Tracer:
-    """A listener that keeps what concerns `users` until it is collected."""
+    """A listener that keeps what concerns `users`, who may arrive later, until it is collected."""
 
     def __init__(self, users: Iterable[int], labels: Labels) -> None:
         self.labels, self._trace = labels, Trace()
-        self._watched = np.zeros(len(labels.user_ids), bool)
-        self._watched[list(users)] = True
+        self._users = np.array(list(users), int)
+        self._watched = np.isin(np.arange(len(labels.user_ids)), self._users)
         self._block: Ints | None = None
         self._rows: list[int] = []
 
     @contextmanager
     def listening(self, listeners: list[Callable[[Message], None]]) -> Iterator[Self]:
+        """Be one of a cycle's `listeners` for the length of a `with` block."""
         listeners.append(self)
         try:
             yield self
@@ -58,11 +60,14 @@ class Tracer:
             listeners.remove(self)
 
     def __call__(self, message: Message) -> None:
+        if isinstance(message, Arrivals):
+            self.labels = message.relabel(self.labels)
+            self._watched = np.isin(np.arange(len(message.user_ids)), self._users)
         if message.users is not self._block:
             self._block = message.users
             self._rows = np.flatnonzero(self._watched[message.users]).tolist()
         stage, sender, receiver = message.route
-        for row in self._rows:
+        for row in message.first_rows(self._rows):
             self._trace.append(
                 {
                     "user": self.labels.user_ids[message.users[row]],
@@ -76,7 +81,8 @@ class Tracer:
 
     def collect(self) -> Trace:
         """What has been heard since the last call, user by user."""
-        index = {self.labels.user_ids[user]: user for user in np.flatnonzero(self._watched)}
+        present = np.flatnonzero(self._watched).tolist()
+        index = {self.labels.user_ids[user]: user for user in present}
         trace, self._trace = self._trace, Trace()
         trace.sort(key=lambda record: index[record["user"]])
         return trace

@@ -2,17 +2,22 @@
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import override
 
-from mira.core.arrays import Floats, Ints
+from mira.core.arrays import Floats, Ints, Rows
 from mira.core.ratings import Ratings
 from mira.learn.items.associations import Associations
-from mira.modules.codelets.protocol import CODELETS, CodeletSettings, signed_root
-from mira.modules.messages import Scene
+from mira.modules.backends import Context
+from mira.modules.codelets.protocol import CODELETS, BaseCodelet, CodeletSettings, signed_root
+from mira.modules.messages import NOBODY, RatingsRequest, Scene
 from mira.modules.mind import Mind
-from mira.modules.proposal import Proposal
+from mira.modules.mind.growth import resized
+from mira.modules.mind.proposal import Proposal
 
 
 class AssociationSettings(CodeletSettings):
+    """The settings of `association` and `liking`."""
+
     nominees: int = Field(30, ge=0, le=1000)
     """Items that it nominates per ten slots of a slate."""
     regularisation: float = Field(500.0, ge=1, le=1e9)
@@ -24,37 +29,63 @@ class AssociationSettings(CodeletSettings):
 
 
 @CODELETS.register("association", AssociationSettings)
-class Association:
+class Association(BaseCodelet):
     """Items that are rated by the people who rated the user's items (EASE, Steck 2019)."""
 
-    STATE = ("fitted", "age")
+    STATE = ("fitted", "fitted_items", "age")
     prior = 0.05
 
     def __init__(self, settings: AssociationSettings, mind: Mind) -> None:
-        self.settings, self.memory, self.streams = settings, mind.memory, mind.context.streams
-        self.fitted, self.age = np.zeros(mind.context.n_users, np.int64), 0
+        self.settings, self.mind = settings, mind
+        self.fitted = np.zeros(mind.context.n_users, np.int64)
+        """How many of each user's entries in the log the weights were fitted to."""
+        self.fitted_items, self.age = len(mind.context.catalogue), 0
         self.restored()
 
     def counted(self, ratings: Ratings) -> Ratings:
+        """Return the ratings that make associations."""
         return ratings
 
     def retrain(self) -> None:
+        """Fit the weights again, if that is due."""
         self.age += 1
-        learned = self.memory.learned
-        if self.age >= self.settings.refit_every or learned.sum() > 2 * self.fitted.sum():
-            self.fitted, self.age = learned, 0
-            self.restored()
+        reply = self.mind.ask(RatingsRequest(NOBODY))
+        if self.age >= self.settings.refit_every or reply.lengths.sum() > 2 * self.fitted.sum():
+            self.fitted, self.fitted_items, self.age = reply.lengths, reply.ratings.n_items, 0
+            self._fit(reply.ratings)
 
     def restored(self) -> None:
-        ratings = self.counted(self.memory.histories.ratings(self.fitted))
-        regularisation, dense = self.settings.regularisation, self.settings.dense
-        self.associations = Associations(ratings, regularisation, dense, self.streams)
+        """Fit at the size of the last fit, on which ties depend."""
+        ratings = self.mind.ask(RatingsRequest(NOBODY, self.fitted)).ratings
+        self._fit(resized(ratings, len(self.fitted), self.fitted_items))
 
+    @override
+    def grow(self, context: Context) -> None:
+        self.associations.grow(len(context.catalogue))
+
+    def _fit(self, ratings: Ratings) -> None:
+        settings, context = self.settings, self.mind.context
+        self.associations = Associations(
+            self.counted(ratings), settings.regularisation, settings.dense, context.streams
+        )
+        self.associations.grow(len(context.catalogue))
+
+    def _cues(self) -> Rows:
+        """Everyone's counted ratings at the last retraining."""
+        mind = self.mind
+        then = mind.cached((self, "counted"), lambda: self.counted(self.ratings()), "training")
+        return resized(then, mind.context.n_users, then.n_items).by_user
+
+    @override
     def propose(self, scene: Scene, count: int) -> Proposal:
-        own = self.memory.until_retraining(self, lambda: self.counted(self.memory.ratings).by_user)
-        cues, associations = own.take(scene.users), self.associations
-        barred = scene.percept.barred
-        best, strength = associations.spread_from(scene.users, cues, barred, max(count, 1))
+        mind, users, offered = self.mind, scene.users, scene.percept.stimulus.offer.items
+        cues = mind.cached((self, "cues"), self._cues, "training", "users").take(users)
+        associations = mind.cached(
+            self, lambda: self.associations.among(offered), "training", "offer"
+        )
+        best, strength = associations.spread_from(
+            users, cues, scene.percept.excluded, max(count, 1)
+        )
 
         def sources(row: int, item: int) -> tuple[Ints, Floats]:
             items = cues.columns[cues.span(row)]
@@ -67,5 +98,6 @@ class Association:
 class Liking(Association):
     """Items that are liked by the people who liked the user's items (EASE on likes alone)."""
 
+    @override
     def counted(self, ratings: Ratings) -> Ratings:
         return ratings.where(ratings.values >= ratings.scale.liked)

@@ -1,43 +1,89 @@
 """The contract of a codelet.
 
-A codelet is built as `codelet(settings, mind)`. It may have a `prior`, its weight before anything
-is learned; a `faint`, the deviation below which its evidence is not scaled up any further; and a
-method `retrain()`, called after the back end has learned.
+A codelet is built as `codelet(settings, mind)`, and puts its questions to declarative memory with
+`mind.ask`. It may have the attributes of `CodeletTags`, and the hooks of `mind/hooks.py`.
 """
 
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field
 
 from mira.core.arrays import Floats
+from mira.core.ratings import Ratings
 from mira.core.registry import Registry
+from mira.core.settings import Settings
 from mira.learn.ranking.top_k import Ranker
+from mira.modules.backends import Context
 from mira.modules.blueprint import Mechanism
-from mira.modules.checks import CodeletChecks
-from mira.modules.messages import Scene
-from mira.modules.proposal import Proposal
+from mira.modules.messages import NOBODY, RatingsRequest, Scene
+from mira.modules.mind import Mind
+from mira.modules.mind.checks import CodeletChecks
+from mira.modules.mind.proposal import Proposal
 
 USUAL_SLATE = 10
 
 
 class Codelet(Protocol):
+    """Watches the scene for one kind of item."""
+
     def propose(self, scene: Scene, count: int) -> Proposal:
-        """Up to `count` items per user, or more for attention to trim, and none that is barred."""
+        """Return up to `count` items per user, or more for attention to trim.
+
+        Each must be on offer and outside the user's row of `scene.percept.excluded`. A row of
+        `scene.percept.barred` lists all that fail either test.
+        """
+
+
+class CodeletTags(NamedTuple):
+    """How attention treats a codelet. The first two are its attributes, the others its settings."""
+
+    prior: float = 0.0
+    """Its weight before anything is learned."""
+    min_std: float = 0.0
+    """A floor on the deviation by which its evidence is z-scored."""
+    weight: float | None = None
+    nominees: int = USUAL_SLATE
+
+
+def tags_of(codelet: Codelet, settings: Settings) -> CodeletTags:
+    """Return what a codelet and its settings declare, with defaults for the rest."""
+    owners = zip((codelet, codelet, settings, settings), CodeletTags._fields, strict=True)
+    return CodeletTags(**{name: getattr(it, name) for it, name in owners if hasattr(it, name)})
+
+
+class BaseCodelet:
+    """A base for codelets that keep all that they derive in `mind.cached`, and so need no hooks."""
+
+    def __init__(self, settings: Settings, mind: Mind) -> None:
+        self.mind = mind
+
+    def grow(self, context: Context) -> None:
+        """The cache drops whatever depends on the number of users or items."""
+
+    def propose(self, scene: Scene, count: int) -> Proposal:
+        """See `Codelet`."""
+        raise NotImplementedError
+
+    def ratings(self) -> Ratings:
+        """Ask for everyone's ratings at the last retraining."""
+        return self.mind.ask(RatingsRequest(NOBODY)).ratings
 
 
 CODELETS: Registry[Codelet] = Registry("codelet", CodeletChecks)
 
 
-class VoiceSettings(Mechanism):
-    """Of a codelet that gives evidence on others' nominees, and has none of its own."""
+class ScoringOnlySettings(Mechanism):
+    """The settings of a codelet that gives evidence on others' nominees, and has none."""
 
     weight: float | None = Field(None, ge=-1000, le=1000)
     """A fixed weight, per deviation of its evidence. By default the weight is learned."""
 
 
-class CodeletSettings(VoiceSettings):
+class CodeletSettings(ScoringOnlySettings):
+    """The settings of a codelet that nominates items."""
+
     nominees: int = Field(USUAL_SLATE, ge=0, le=1000)
     """Items that it nominates per ten slots of a slate."""
 
@@ -53,16 +99,23 @@ def nominating(count: int) -> type[CodeletSettings]:
 
 
 def by_vectors(ranker: Ranker, vectors: Floats, scene: Scene, count: int) -> Proposal:
-    """Evidence as the product of a vector per user, who is left alone if it is 0, and per item."""
+    """Return a proposal whose evidence is the product of a user's vector and an item's.
+
+    Args:
+        ranker: Has the items' vectors, and ranks those on offer.
+        vectors: (users, rank). A user whose vector is 0 gets no nominees.
+        scene: What to propose for.
+        count: Nominees per user.
+    """
     ranker, rows = ranker.for_vectors(vectors, scene.users), np.arange(len(vectors), dtype=np.int32)
     appraise = partial(ranker.factors.score, rows)
     if not count:
         return Proposal.silent(len(rows), appraise)
-    best = ranker.best(rows, scene.percept.barred, count)
+    best = ranker.best(rows, scene.percept.excluded, count)
     best.clear(np.count_nonzero(vectors, axis=1) == 0)
     return Proposal(*best, appraise)
 
 
 def signed_root(evidence: Floats) -> Floats:
-    """For sums with a long tail, whose largest values would otherwise count for too much."""
+    """Return the root with the sign kept, so that the long tail of a sum does not dominate."""
     return np.asarray(np.copysign(np.sqrt(np.abs(evidence)), evidence))

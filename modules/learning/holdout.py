@@ -1,11 +1,11 @@
-"""The inner hold-out (ours): a cycle practises on ratings from which some have been hidden."""
+"""Hold-out calibration (ours): a cycle is tried on ratings from which some have been hidden."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Rows
+from mira.core.arrays import NOTHING, Ints, Rows
 from mira.core.message import Message
 from mira.core.ratings import Ratings
 from mira.core.streams import Streams
@@ -14,16 +14,29 @@ from mira.modules.codelets.protocol import USUAL_SLATE
 from mira.modules.learning.weights import MOST_USERS, Examples
 from mira.modules.messages import Nominations
 
-if TYPE_CHECKING:
-    from mira.modules.cycle import Cycle
-
 _FEWEST_LIKES, _SHORTEST_HISTORY = 50, 3
 
 
-def rehearse(
-    understudy: Callable[[Ratings], "Cycle"], ratings: Ratings, share: float, streams: Streams
+class Server(Protocol):
+    """A cycle, as far as the hold-out uses it."""
+
+    listeners: list[Callable[[Message], None]]
+
+    def serve(self, users: Ints, count: int) -> object:
+        """Make a slate of `count` items for each of `users`."""
+
+
+def holdout_examples(
+    trained_on: Callable[[Ratings], Server], ratings: Ratings, share: float, streams: Streams
 ) -> Examples | None:
-    """The evidence on candidates, and which were hidden likes; None if too few can be hidden."""
+    """Return the evidence on candidates, and which were hidden likes; None if those are too few.
+
+    Args:
+        trained_on: Returns a copy of the cycle that has learned from the visible ratings.
+        ratings: All ratings.
+        share: The share of them to hide.
+        streams: For the draws.
+    """
     hidden = streams("rehearsal").uniform(ratings.users, ratings.items) < share
     likes = ratings.where(hidden & (ratings.values >= ratings.scale.liked))
     # Hiding one of a user's two ratings makes a different problem, whose weights do not carry over.
@@ -34,11 +47,10 @@ def rehearse(
     # A few keen raters have most of the likes, and should not set the weights for everyone.
     shares = (likes.by_user.lengths[likes.users] ** -0.5).astype(np.float32)
     parts: list[Examples] = []
-    cycle = understudy(ratings.where(~hidden))
+    cycle = trained_on(ratings.where(~hidden))
     cycle.listeners.append(
         lambda sent: _collect(sent, likes.by_user._replace(values=shares), parts)
     )
-    cycle.retrain()
     cycle.serve(users.astype(np.int32), USUAL_SLATE)
     width = max(part.real.shape[1] for part in parts)
 

@@ -1,6 +1,6 @@
 """Attentional learning (ours): which codelets' evidence foretells what users take and like.
 
-One model serves the rehearsal and the outcomes: among a user's items, each is the successful one
+One model serves the hold-out and the outcomes: among a user's items, each is the successful one
 with a chance that is the softmax of its weighted evidence (McFadden's conditional logit).
 """
 
@@ -42,10 +42,11 @@ class AttentionalLearning:
         self.begin(0)
 
     def begin(self, step: int) -> None:
+        """Start noting the broadcasts of a step."""
         self._step, self._noted = step, list[tuple[Ints, Ints, Floats]]()
 
-    def rehearse(self, examples: Examples) -> None:
-        """What people came to rate unprompted is only a start, so outcomes may soon overrule it."""
+    def calibrate(self, examples: Examples) -> None:
+        """Fit the weights to a hold-out. It adds no information, so outcomes soon overrule it."""
         self.weights, _ = fit(examples, self.weights, self._precision())
 
     def note(self, broadcast: Broadcast) -> None:
@@ -59,11 +60,12 @@ class AttentionalLearning:
         self._noted.append((broadcast.users[rows], broadcast.winners.items[rows], evidence))
 
     def learn(self, feedback: Feedback) -> None:
+        """Update the weights from the slates that the noted users saw, and all that they took."""
         if not self._noted:
             return
         users, winners, evidence = (np.concatenate(part) for part in zip(*self._noted, strict=True))
         self._noted = []
-        shown, _, successes = feedback.outcomes(users)
+        shown, _, _, successes = feedback.outcomes(users)
         places = positions_in(shown, winners)
         real = places != NOTHING
         own = evidence[np.arange(len(users))[:, None], places]

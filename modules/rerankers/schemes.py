@@ -1,20 +1,28 @@
 """Procedural schemes (ours): ways to make a slate of the winners, and the choice among them.
 
-An action takes some users' winners and returns, for each slot of the slate, a place among them.
+A scheme takes some users' winners and returns, for each slot of the slate, a place among them.
+`ActionSelection` is the re-ranker that chooses one for each user, and `FixedScheme` applies one to
+everybody.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Floats, Ints
+from mira.core.arrays import NOTHING, Array, Floats, Ints, grown
 from mira.core.native.kernels import kernel
-from mira.core.scale import LIKED
 from mira.core.streams import Streams
+from mira.learn.ranking.candidates import gather
 from mira.learn.ranking.top_k import Ranking
-from mira.modules.blueprint import SCHEMES, SchemeSettings
-from mira.modules.messages import Feedback
+from mira.modules.blueprint import SCHEMES, Scheme, SchemeSettings
+from mira.modules.messages import Feedback, Selection
+from mira.modules.rerankers.protocol import (
+    RERANKERS,
+    Candidates,
+    RerankerSettings,
+    followed_by_rest,
+)
 
 CONTEXTS = (
     "no outcome yet",
@@ -25,7 +33,15 @@ CONTEXTS = (
 
 
 class Material(NamedTuple):
-    """What an action works with. `evidence(codelet)` is on the winners, and 0 if it is off."""
+    """What a scheme works with.
+
+    Attributes:
+        winners: (users, winners) items and activations, strongest first.
+        slate: The number of slots to fill.
+        evidence: From a codelet's name to its (users, winners) evidence, which is 0 if it is off.
+        genres: (items, genres) an item's genres, each with an equal share of 1.
+        settings: The table `schemes`.
+    """
 
     winners: Ranking
     slate: int
@@ -91,6 +107,30 @@ def _varied(items: Ints, activations: Floats, genres: Floats, variety: float, co
     return places
 
 
+def _apply(scheme: Scheme, settings: SchemeSettings, candidates: Candidates) -> Ints:
+    winners, genres = Ranking(candidates.items, candidates.scores), candidates.genre_shares
+    material = Material(winners, candidates.slate, candidates.evidence, genres, settings)
+    return gather(candidates.items, scheme.call(material))
+
+
+@RERANKERS.register("scheme")
+class FixedScheme(RerankerSettings):
+    """One of the schemes, for every user. `explore` and `bridge` need the codelets of `lida`."""
+
+    needs_genres: ClassVar[bool] = True
+
+    use: Scheme = SCHEMES.default("diversify")
+    """The scheme."""
+    slots: float = SchemeSettings.model_fields["slots"]  # type: ignore[assignment]
+    variety: float = SchemeSettings.model_fields["variety"]  # type: ignore[assignment]
+
+    def rerank(self, candidates: Candidates) -> Ints:
+        """Return the scheme's slate, and then the rest of the pool in its order."""
+        settings = SchemeSettings(use=[self.use], slots=self.slots, variety=self.variety)
+        chosen = _apply(self.use, settings, candidates)
+        return followed_by_rest(chosen, candidates.items, len(candidates.catalogue))
+
+
 class ActionSelection:
     """A scheme is an action in a context: how the user's last visit ended. The result that it
     expects is a liked item, and its reliability is how often that has followed, over all users.
@@ -106,20 +146,37 @@ class ActionSelection:
 
     @property
     def reliability(self) -> Array:
+        """(contexts, schemes) the estimated chance of a liked item."""
         return (self.successes + 1) / (self.trials + 2)
 
-    def select(self, users: Ints, step: int) -> Ints:
+    def select(self, users: Ints, step: int) -> Selection:
         """Thompson sampling, on a normal approximation. Without an outcome, the first action."""
         contexts, reliability = self.contexts[users], self.reliability
         doubt = np.sqrt(reliability * (1 - reliability) / (self.trials + 3))
-        luck = self.streams("schemes", step).normal(users, np.arange(doubt.shape[1])[None])
-        draws = reliability[contexts] + doubt[contexts] * luck
-        return np.where(contexts == 0, 0, draws.argmax(axis=1)).astype(np.int32)
+        noise = self.streams("schemes", step).normal(users, np.arange(doubt.shape[1])[None])
+        draws = reliability[contexts] + doubt[contexts] * noise
+        actions = np.where(contexts == 0, 0, draws.argmax(axis=1)).astype(np.int32)
+        names = [scheme.name for scheme in self.settings.use]
+        return Selection(names, actions, CONTEXTS, contexts, reliability[contexts, actions])
+
+    def rerank(self, candidates: Candidates) -> Ints:
+        """Return (users, slate) items, each row by its user's scheme."""
+        actions = self.select(candidates.users, candidates.step).actions
+        items = np.empty((len(actions), candidates.slate), np.int32)
+        for action in np.unique(actions):
+            rows = np.flatnonzero(actions == action)
+            items[rows] = _apply(self.settings.use[action], self.settings, candidates.take(rows))
+        return items
+
+    def grow(self, n_users: int) -> None:
+        """Add users who have had no outcome yet."""
+        self.contexts = grown(self.contexts, n_users)
 
     def reinforce(self, users: Ints, actions: Ints, feedback: Feedback) -> None:
-        _, taken, worth = feedback.outcomes(users)
-        took, liked = taken.any(axis=1), worth.max(axis=1) >= LIKED
-        for record, counted in (self.trials, 1), (self.successes, liked):
+        """Count a trial for each item that a user took from the slate, or one for taking none."""
+        outcomes = feedback.outcomes(users)
+        taken, liked = outcomes.taken.sum(axis=1), outcomes.liked.sum(axis=1)
+        for record, counted in (self.trials, np.maximum(taken, 1)), (self.successes, liked):
             record *= 1 - self.settings.forgetting
             np.add.at(record, (self.contexts[users], actions), counted)
-        self.contexts[users] = 1 + took + liked
+        self.contexts[users] = 1 + (taken > 0) + (liked > 0)

@@ -1,16 +1,22 @@
 """Small data sets, and cycles that have learned from them."""
 
+from functools import partial
+
 import numpy as np
 
 from mira.core.dataset import Dataset
+from mira.core.event_log import EventLog
+from mira.core.events import Taken
 from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS
 from mira.core.streams import Streams
 from mira.data.synthetic import numbered, synthetic_world
 from mira.evaluation.recommender import recommender_settings
 from mira.learn.curves import style_curve
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends import Context
 from mira.modules.cycle import Cycle
+from mira.modules.messages import Slate
 
 
 def dataset(users=120, items=150, each=25, seed=0, scale=FIVE_STARS, timed=False):
@@ -27,13 +33,13 @@ def dataset(users=120, items=150, each=25, seed=0, scale=FIVE_STARS, timed=False
     return Dataset(ratings, numbered(users), world.catalogue)
 
 
-def cycle_for(data, **settings):
+def cycle_for(data, repeats=False, **settings):
     """Settings are those of [recommender], with __ for a dot."""
     parsed = recommender_settings({k.replace("__", "."): v for k, v in settings.items()})
     ratings = data.ratings
-    cycle = Cycle(
-        parsed, Context(data.catalogue, ratings.n_users, ratings.scale, Streams()), ratings
-    )
+    context = Context(data.catalogue, ratings.n_users, ratings.scale, Streams())
+    cycle = Cycle(parsed, context, ratings, EventLog(ratings, repeats=repeats))
+    cycle.listeners.append(partial(_note_slate, cycle))
     cycle.retrain()
     return cycle
 
@@ -52,9 +58,19 @@ def overhear(cycle, users=None, count=10, step=1):
 
 
 def rate(cycle, users=(), items=(), ratings=()):
-    cycle.receive(
-        np.array(users, np.int32), np.array(items, np.int32), np.array(ratings, np.float32)
-    )
+    """End a step, in which any slates that the cycle last made were shown."""
+    users, items = np.array(users, np.int32), np.array(items, np.int32)
+    taken = Taken(users, items, np.array(ratings, np.float32), np.full_like(users, -1))
+    slates = vars(cycle).pop("slates", None) or [Slate(users[:0], Ranking.empty(0, 1), None)]
+    served = np.concatenate([slate.users for slate in slates])
+    cycle.log.append(1, taken)
+    cycle.receive(*taken[:3], served, np.vstack([slate.ranking.items for slate in slates]))
+
+
+def _note_slate(cycle, message):
+    if isinstance(message, Slate):
+        earlier = vars(cycle).get("slates", [])
+        cycle.slates = [*(s for s in earlier if not np.isin(s.users, message.users).any()), message]
 
 
 def dense(ratings):

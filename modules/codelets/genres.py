@@ -1,23 +1,38 @@
-"""Codelets that look only at the user's own state of mind."""
+"""Codelets that look only at the user's genres and last broadcasts."""
 
 import numpy as np
+from typing_extensions import override
 
 from mira.core.arrays import Floats, Ints, Rows
-from mira.core.settings import Settings
 from mira.learn.factorization.factors import Factors
 from mira.learn.items.genres import genre_shares, genre_sums
 from mira.learn.ranking.candidates import look_up
 from mira.learn.ranking.top_k import Ranker
-from mira.modules.codelets.protocol import CODELETS, VoiceSettings, by_vectors, nominating
+from mira.modules.codelets.protocol import (
+    CODELETS,
+    BaseCodelet,
+    ScoringOnlySettings,
+    by_vectors,
+    nominating,
+)
 from mira.modules.messages import Scene
-from mira.modules.mind import Mind
-from mira.modules.proposal import Proposal
+from mira.modules.mind.proposal import Proposal
 
 
-class _ByGenre:
-    def __init__(self, settings: Settings, mind: Mind) -> None:
-        self.genres = genre_shares(mind.context.catalogue)
-        self.ranker = Ranker(Factors.unbiased(self.genres[:0], self.genres), mind.context.tie_break)
+class _ByGenre(BaseCodelet):
+    @property
+    def genres(self) -> Floats:
+        return self.mind.cached(
+            "genre shares", lambda: genre_shares(self.mind.context.catalogue), "items"
+        )
+
+    def _by_genres(self, weights: Floats, scene: Scene, count: int) -> Proposal:
+        def ranker() -> Ranker:
+            factors = Factors.unbiased(self.genres[:0], self.genres)
+            offer = scene.percept.stimulus.offer
+            return Ranker(factors, self.mind.context.tie_break).among(offer.items)
+
+        return by_vectors(self.mind.cached("by genre", ranker, "offer"), weights, scene, count)
 
 
 @CODELETS.register("percept", nominating(5))
@@ -26,25 +41,27 @@ class PerceptCodelet(_ByGenre):
 
     prior = 0.02
 
+    @override
     def propose(self, scene: Scene, count: int) -> Proposal:
         if scene.percept.active is None:
             return Proposal.silent(len(scene.users))
-        return by_vectors(self.ranker, scene.percept.active, scene, count)
+        return self._by_genres(scene.percept.active, scene, count)
 
 
-@CODELETS.register("priming", VoiceSettings)
+@CODELETS.register("priming", ScoringOnlySettings)
 class Priming(_ByGenre):
     """The current activation alone of an item's genres: what the user has lately enjoyed.
 
     Its weight turns negative where people tire of a genre.
     """
 
-    faint = 0.05
+    min_std = 0.05
 
+    @override
     def propose(self, scene: Scene, count: int) -> Proposal:
         if scene.percept.current is None:
             return Proposal.silent(len(scene.users))
-        return by_vectors(self.ranker, scene.percept.current, scene, 0)
+        return self._by_genres(scene.percept.current, scene, 0)
 
 
 @CODELETS.register("novelty", nominating(3))
@@ -53,16 +70,17 @@ class Novelty(_ByGenre):
 
     prior = -0.12
 
+    @override
     def propose(self, scene: Scene, count: int) -> Proposal:
         rated = scene.percept.rated
         ones = np.broadcast_to(np.float32(1), rated.values.shape)
         familiar = genre_sums(rated._replace(values=ones), self.genres)
         familiar /= np.maximum(rated.lengths, 1)[:, None].astype(np.float32)
-        return by_vectors(self.ranker, (1 - familiar) * (rated.lengths > 0)[:, None], scene, count)
+        return self._by_genres((1 - familiar) * (rated.lengths > 0)[:, None], scene, count)
 
 
-@CODELETS.register("habituation", VoiceSettings)
-class Habituation:
+@CODELETS.register("habituation", ScoringOnlySettings)
+class Habituation(BaseCodelet):
     """Against items in the conscious-contents queue: they won before, and were not taken.
 
     Each earlier win counts as 1 / sqrt(rank). It nominates none.
@@ -70,15 +88,13 @@ class Habituation:
 
     prior = 0.1
 
-    def __init__(self, settings: Settings, mind: Mind) -> None:
-        pass
-
+    @override
     def propose(self, scene: Scene, count: int) -> Proposal:
         users, depth, width = scene.recent.shape
         winners = scene.recent.reshape(users, depth * width)
-        tedium = np.tile(-(np.arange(1, width + 1) ** -0.5).astype(np.float32), (users, depth))
+        penalties = np.tile(-(np.arange(1, width + 1) ** -0.5).astype(np.float32), (users, depth))
 
         def appraise(items: Ints) -> Floats:
-            return look_up(items, Rows.of_table(winners, tedium))
+            return look_up(items, Rows.of_table(winners, penalties))
 
         return Proposal.silent(users, appraise)

@@ -1,11 +1,11 @@
-"""What a third party's codelet, module or scheme must return; see `mira.core.guard`."""
+"""What a third party's codelet or module must return; see `mira.core.guard`."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
 from mira.core.guard import (
     Checks,
     OutputError,
@@ -17,33 +17,34 @@ from mira.core.guard import (
     shaped,
 )
 from mira.core.message import Message
-from mira.learn.ranking.candidates import gather
 from mira.learn.ranking.top_k import Ranking
 from mira.modules import messages
 from mira.modules.backends.checks import BackendChecks, checked_ranking, require_allowed
-from mira.modules.proposal import Proposal
+from mira.modules.mind.proposal import Proposal
 
 
-class SchemeChecks(Checks):
-    def __call__(self, result: Any, material: Any) -> Ints:
-        users, winners = material.winners.items.shape
-        places = distinct(result, "places", (users, material.slate), winners)
-        # Where there are too few winners, the empty slots belong at the end.
-        empty = gather(material.winners.items, places) == NOTHING
-        return np.take_along_axis(places, np.argsort(empty, axis=1, kind="stable"), axis=1)
+def require_showable(items: Ints, excluded: Rows, available: Bools) -> None:
+    """Refuse (users, k) items that stand in their row of `excluded`, or are not `available`."""
+    require_allowed(items, excluded, len(available))
+    if not available[items[items != NOTHING]].all():
+        raise OutputError("an item that is not on offer")
 
 
-def _candidates(items: Any, scene: messages.Scene, n_items: int) -> Ints:
+def _candidates(items: Any, scene: messages.Scene) -> Ints:
+    available = scene.percept.stimulus.offer.available
     shape = len(scene.users), np.atleast_1d(items).shape[-1]
-    candidates = distinct(items, "items", shape, n_items)
-    require_allowed(candidates, scene.percept.barred, n_items)
+    candidates = distinct(items, "items", shape, len(available))
+    require_showable(candidates, scene.percept.excluded, available)
     return candidates
 
 
 class CodeletChecks(Checks):
+    """What a third party's codelet must return."""
+
     def propose(self, result: Any, scene: messages.Scene, count: int) -> Any:
+        """Require items that may be shown, with finite evidence."""
         instance(result, Proposal)
-        items = _candidates(result.items, scene, self.context.ratings.n_items)
+        items = _candidates(result.items, scene)
         shape, real = items.shape, items != NOTHING
         evidence = finite(result.evidence, "scores", shape, where=real, padding=-np.inf)
         ranks: dict[str, Any] = {
@@ -87,7 +88,12 @@ class ModuleChecks(Checks):
 
     def __init__(self, culprit: str, mind: Any) -> None:
         super().__init__(culprit, mind)
-        self.mind, self.n_items = mind, mind.ratings.n_items
+        self.mind = mind
+
+    @property
+    def n_items(self) -> int:
+        """The present size of the catalogue."""
+        return len(self.mind.context.catalogue)
 
     sense = _sends(messages.Cue)
     perceive = _sends(messages.Percept)
@@ -95,26 +101,49 @@ class ModuleChecks(Checks):
     build = _sends(messages.Scene)
 
     def ask(self, result: Any, heard: Message) -> Any:
+        """Require the request that PAM or the workspace sends."""
         in_pam = isinstance(heard, messages.Cue)
         _about(result, messages.HistoryRequest if in_pam else messages.NeighbourRequest, heard)
         return result
 
     def recall(self, result: Any, request: Message) -> Any:
+        """Require a history, episodes or nothing."""
         kind = messages.History if isinstance(result, messages.History) else messages.Episodes
         return None if result is None else _sends(kind)(self, result, request)
 
-    def best(self, result: Any, users: Ints, barred: Rows, count: int) -> Ranking:
-        return BackendChecks(self.culprit, self.mind.context).best(result, users, barred, count)
+    def best(self, result: Any, users: Ints, excluded: Rows, count: int) -> Ranking:
+        """Require what a back end must return, of items on offer."""
+        best = BackendChecks(self.culprit, self.mind.context).best(result, users, excluded, count)
+        require_showable(best.items, excluded, self.mind.memory.on_offer.available)
+        return best
+
+    def answer(self, result: Any, request: messages.Request[Any]) -> Any:
+        """Require the items or the finite values that were asked for."""
+        if isinstance(request, messages.ItemRequest):
+            _about(result, messages.ItemReply, request)
+            best = self.best(result.ranking, request.users, request.excluded, request.count)
+            return replace(result, ranking=best)
+        if isinstance(request, messages.ScoreRequest):
+            _about(result, messages.ScoreReply, request)
+            return replace(result, values=_appraisal(result.values, request.items))
+        _about(result, messages.Reply, request)
+        return result
 
     def attend(self, result: Any, scene: messages.Scene) -> Any:
+        """Require candidates that may be shown, with finite evidence and weights."""
         _about(result, messages.Nominations, scene)
-        items = _candidates(result.items, scene, self.n_items)
+        items = _candidates(result.items, scene)
         weights = finite(result.weights, "weights", (len(result.proposals),))
         shape = len(weights), *items.shape
         evidence = finite(result.evidence, "scores", shape, where=items != NOTHING)
-        return replace(result, items=items, evidence=evidence, weights=weights)
+        proposals = {
+            name: proposal.nominees(scene, items) if isinstance(proposal, Proposal) else proposal
+            for name, proposal in result.proposals.items()
+        }
+        return replace(result, proposals=proposals, items=items, evidence=evidence, weights=weights)
 
     def compete(self, result: Any, nominations: messages.Nominations) -> Any:
+        """Require enough winners, with their places among the candidates."""
         _about(result, messages.Broadcast, nominations)
         if result.contributions is not None:
             shape, real = nominations.evidence.shape, nominations.items != NOTHING
@@ -128,11 +157,15 @@ class ModuleChecks(Checks):
         return replace(result, winners=winners, places=places)
 
     def prepare(self, result: Any, broadcast: messages.Broadcast) -> Any:
+        """Require a list of `scene.count` items, and a tier for each."""
         _about(result, messages.Draft, broadcast)
         count = broadcast.nominations.scene.count
-        return replace(result, ranking=self._ranking(result.ranking, result.users, count))
+        ranking = self._ranking(result.ranking, result.users, count)
+        tiers = shaped(result.tiers, "tiers", ranking.items.shape).astype(np.int32)
+        return replace(result, ranking=ranking, tiers=tiers)
 
     def commit(self, result: Any, draft: messages.Draft) -> Any:
+        """Require a slate as long as the draft."""
         _about(result, messages.Slate, draft)
         count = draft.ranking.items.shape[1]
         return replace(result, ranking=self._ranking(result.ranking, result.users, count))
@@ -140,7 +173,5 @@ class ModuleChecks(Checks):
     def _ranking(self, result: Any, users: Ints, count: int) -> Ranking:
         memory = self.mind.memory
         ranking = checked_ranking(result, (len(users), count), self.n_items)
-        require_allowed(ranking.items, memory.histories.rows.take(users), self.n_items)
-        if np.isin(ranking.items, memory.withheld).any():
-            raise OutputError("an item that is not on offer")
+        require_showable(ranking.items, memory.excluded(users), memory.on_offer.available)
         return ranking

@@ -1,0 +1,93 @@
+"""Making room for users and items that arrive."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from inspect import isclass
+from typing import Any
+
+from mira.core.arrays import Rows, grown
+from mira.core.catalogue import Catalogue
+from mira.core.ratings import Ratings
+from mira.core.registry import Component
+from mira.core.settings import Settings
+from mira.core.state import carry_over
+from mira.modules.backends import Context, Grows
+from mira.modules.mind.hooks import Hears, Learns, Retrains
+
+
+def keeps_up(part: object, hook: str, method: str) -> bool:
+    """Whether a part has `hook`, and no subclass below the hook's class overrides `method`.
+
+    An inherited hook knows nothing of what such a subclass has added.
+    """
+    for kind in part.__class__.__mro__:
+        if hook in vars(kind) or method in vars(kind):
+            return hook in vars(kind)
+    return False
+
+
+def grown_part(
+    part: Any,
+    component: Component[Any],
+    source: object,
+    context: Context,
+    train: Callable[..., Any],
+) -> Any:
+    """Return a back end, module, codelet or re-ranker that has room for arrivals; see `hooks`.
+
+    Args:
+        part: What `component` built.
+        component: Builds it again if need be.
+        source: What it is built from, beside its settings.
+        context: The present users and items.
+        train: Called with a part that has been built again, before it gets the old state.
+    """
+    if isinstance(part, Grows) and keeps_up(part, "grow", "__init__"):
+        part.grow(context)
+        return part
+    kind: Any = component.factory
+    if isclass(kind) and (issubclass(kind, Settings) or kind.__init__ is object.__init__):
+        return part
+    rebuilt = component.build(source)
+    train(rebuilt)
+    carry_over(part, rebuilt, larger=True)
+    return rebuilt
+
+
+def retrainer(component: Component[Any], is_trained: bool) -> Callable[[object], None]:
+    """Return `grown_part`'s `train` for a module, codelet or re-ranker."""
+
+    def train(part: object) -> None:
+        if isinstance(part, Hears | Learns) and not hasattr(part, "STATE"):
+            logging.getLogger("mira").warning(
+                "%s starts afresh whenever users or items arrive. Give it a method "
+                "grow(context), or list what it learns in STATE.",
+                component.culprit,
+            )
+        if is_trained and isinstance(part, Retrains):
+            part.retrain()
+
+    return train
+
+
+def keeping_genres(catalogue: Catalogue, old: Catalogue) -> Catalogue:
+    """Return `catalogue` with any pseudo-genres of `old`. Later items, as unrated, get none."""
+    if not old.pseudo_genres:
+        return catalogue
+    genres = grown(old.genres, len(catalogue))[: len(catalogue)]
+    return replace(catalogue, genre_names=old.genre_names, genres=genres, pseudo_genres=True)
+
+
+def resized(ratings: Ratings, n_users: int, n_items: int) -> Ratings:
+    """Return the same ratings over more or fewer users and items. Those cut off must have none."""
+    if (n_users, n_items) == (ratings.n_users, ratings.n_items):
+        return ratings
+    other, rows = replace(ratings, n_users=n_users, n_items=n_items), ratings.by_user
+    # The cached views are handed on, since deriving them takes a pass over all ratings.
+    vars(other).update(
+        by_user=Rows.packed(grown(rows.lengths, n_users)[:n_users], rows.columns, rows.values),
+        item_counts=grown(ratings.item_counts, n_items)[:n_items],
+        mean=ratings.mean,
+    )
+    return other
