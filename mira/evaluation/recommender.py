@@ -9,6 +9,7 @@ import numpy as np
 from mira.core.arrays import NOTHING, Array, Ints
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
+from mira.core.event_log import EventLog
 from mira.core.message import Content, Labels, Listener
 from mira.core.native.kernels import using_threads
 from mira.core.overrides import Schema
@@ -89,7 +90,7 @@ class Recommender:
         known, ids = self.data.ratings, self.data.user_ids
         context = Context(self.data.catalogue, len(ids), known.scale, Streams(seed), user_ids=ids)
         with using_threads(threads):
-            self.cycle = Cycle(self.settings, context, known)
+            self.cycle = Cycle(self.settings, context, known, EventLog(known, self.data.shown))
             self.cycle.retrain()
 
     def recommend(self, users: object = None, n: int | None = None) -> "pd.DataFrame":
