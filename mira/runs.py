@@ -30,11 +30,11 @@ from mira.tracing import Trace
 
 
 class IncompleteRunWarning(UserWarning):
-    pass
+    """A run was opened whose status is not "complete"."""
 
 
 class Run(RunTables):
-    """A run folder: its tables, replays of its units, and its report."""
+    """A run folder: its tables, replays of its units, and its report. `open_run` gives one."""
 
     def trace(
         self,
@@ -46,7 +46,19 @@ class Run(RunTables):
         cell: int = 0,
         full: bool = False,
     ) -> Trace:
-        """One user's messages at one step: as recorded, or by replay if not recorded or `full`."""
+        """Return the messages of one user's cycle at one step.
+
+        Args:
+            user: The user's id.
+            step: A step, from 1.
+            arm: An arm's name; by default the control.
+            replicate: The replicate, from 0.
+            cell: The cell of the sweep, from 0.
+            full: Whether to give whole lists, where the recorded trace has their first entries.
+
+        Returns:
+            The recorded messages or, if there are none or `full` is set, those of a replay.
+        """
         return traces.trace(self, user, step, arm=arm, replicate=replicate, cell=cell, full=full)
 
     def explain(
@@ -59,19 +71,45 @@ class Run(RunTables):
         replicate: int = 0,
         cell: int = 0,
     ) -> Content:
-        """Why each item was shown to one user at one step, or why `item` was or was not."""
+        """Replay one user's cycle at one step, and return why each item was shown.
+
+        Args:
+            user: The user's id.
+            step: A step, from 1.
+            item: An item's id, to learn why that item was or was not shown.
+            arm: An arm's name; by default the control.
+            replicate: The replicate, from 0.
+            cell: The cell of the sweep, from 0.
+
+        Returns:
+            Nested dicts and lists, as `mira explain --json` prints them.
+        """
         return traces.explain(self, user, step, item=item, arm=arm, replicate=replicate, cell=cell)
 
     def timings(
         self, step: int | None = None, *, arm: str | None = None, replicate: int = 0, cell: int = 0
     ) -> pd.DataFrame:
-        """Seconds per module, in a replay of one step or of all."""
+        """Replay a unit, and return a frame of the seconds that each module took.
+
+        Args:
+            step: The step to time; by default all of them.
+            arm: An arm's name; by default the control.
+            replicate: The replicate, from 0.
+            cell: The cell of the sweep, from 0.
+        """
         return traces.timings(self, step, arm=arm, replicate=replicate, cell=cell)
 
     def charts(
         self, *, arms: Sequence[str] = (), cell: int = 0, group: str = "all", ids: bool = False
     ) -> Charts:
-        """The report's charts, for one cell and cohort; by default of the arms it opens with."""
+        """Return the report's charts by name, for one cell and one group.
+
+        Args:
+            arms: The arms to draw; by default those that the report opens with.
+            cell: The cell of the sweep, from 0.
+            group: `all`, a cohort, or a group such as `gender=F`.
+            ids: Whether to show real users' ids and files' folders.
+        """
         from mira.report.runs import run_charts
 
         return run_charts(
@@ -79,9 +117,12 @@ class Run(RunTables):
         )
 
     def report(self, path: Path | str | None = None, *, ids: bool = False) -> Path:
-        """Write the report to a new file, or else over report.html in the run's folder.
+        """Write the report, and return its path.
 
-        Real users get pseudonyms and files lose their folders, here and in `charts`, unless `ids`.
+        Args:
+            path: A file that does not exist yet; by default report.html in the run's folder is
+                replaced.
+            ids: Whether to show real users' ids and files' folders.
         """
         from mira.report.page import page
 
@@ -110,7 +151,7 @@ class FailedRunError(MiraError):
 
 
 def open_run(folder: Path | str) -> Run:
-    """Open a run folder, with a warning if it is not complete or a file is damaged."""
+    """Return the run in `folder`, with a warning if it is not complete or a file is damaged."""
     run = Run(Path(folder))
     run.note_damage()
     if run.status != "complete":
@@ -133,12 +174,29 @@ def run(
     report: bool = True,
     progress: Progress | None = None,
 ) -> Run:
-    """Run a scenario into the folder `out`, by default a new one under runs/.
+    """Run every unit of a scenario into a run folder, and summarise the results.
 
-    `resume` computes only what `out` lacks or has lost, by default of its own scenario. `workers`
-    is the number of local processes, by default as many as pay; `threads` is shared among them.
-    `scheduler` is the address of a Dask cluster to use instead. `memory` is in GB, and
-    `checkpoint_every` in seconds. None of these changes a result. `report` writes report.html.
+    No argument after `resume` changes a result.
+
+    Args:
+        scenario: A file, a shipped scenario's name, a dict of tables or a `Scenario`. By default it
+            is the demo or, when resuming, the scenario of `out`.
+        out: The run folder; by default a new one under runs/.
+        overrides: Values by dotted key, or `KEY=VALUE` texts, as `--set` gives them.
+        resume: Whether to compute only what `out` lacks or has lost.
+        workers: The number of local processes; by default several only if that saves time.
+        threads: The threads that those processes share; by default one for each core.
+        scheduler: The address of a Dask scheduler, to use instead of local processes.
+        memory: The memory to plan for, in GB; by default what is available.
+        checkpoint_every: Seconds between a unit's checkpoints; by default about 60.
+        report: Whether to write report.html.
+        progress: An object that is told how the run is going.
+
+    Returns:
+        The complete run.
+
+    Raises:
+        FailedRunError: Some units failed, and the others have finished.
     """
     with run_units(
         scenario,

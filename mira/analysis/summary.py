@@ -22,7 +22,14 @@ _VALUES = ["start", "mean", "low", "high", "diff", "diff_low", "diff_high", "p_v
 
 
 def summarise(metrics: Iterable[pa.RecordBatch], design: Design) -> pd.DataFrame:
-    """A level counts at the last step, and a rate as its mean over the closing window."""
+    """Return the rows of summary.csv: estimates for each arm, and differences from the control.
+
+    A level counts at the last step, and a rate as its mean over the closing window.
+
+    Args:
+        metrics: The rows of the table `metrics`, in batches of any size.
+        design: The run's design, from its manifest.
+    """
     starts, ends = _per_replicate(metrics, design)
     rows, control_arm = [], design["arms"][0]
     for key, values in ends.items():
@@ -37,7 +44,10 @@ def summarise(metrics: Iterable[pa.RecordBatch], design: Design) -> pd.DataFrame
 
 
 def headlines(summary: pd.DataFrame) -> pd.DataFrame:
-    """The leading metrics for all users. `clear` allows for the number of differences here."""
+    """Return a summary's rows of the leading metrics for all users, with a column `clear`.
+
+    A difference is clear if it passes Holm's correction over the differences in these rows.
+    """
     overall = summary[summary["group"] == EVERYONE]
     shown = overall[overall["metric"].isin(leading_metrics(list(overall["metric"].unique())))]
     return shown.assign(clear=holm(shown["p_value"].to_numpy(float)))
@@ -49,6 +59,8 @@ def of_users(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def save_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write a frame as CSV, in which NaN is blank and no text is a formula."""
+
     def cell(value: object) -> object:
         return escape_formula(value) if isinstance(value, str) else "" if value != value else value
 

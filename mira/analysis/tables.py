@@ -21,7 +21,7 @@ from mira.scenario import Scenario, Unit
 
 
 class RunTables:
-    """A run folder, whose tables are read when first used. They hold the units that finished.
+    """The tables of the run in `folder`, read when first used. They hold its finished units.
 
     Each file is checked against its record as it is read, and a damaged one raises a MiraError.
     """
@@ -35,6 +35,7 @@ class RunTables:
 
     @property
     def status(self) -> str:
+        """One of "running", "interrupted", "failed" and "complete"."""
         return str(self.manifest["status"])
 
     @property
@@ -49,7 +50,7 @@ class RunTables:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """cell, arm, replicate, step, group, metric, value"""
+        """A row per measurement: cell, arm, replicate, step, group, metric, value."""
         return self.read("metrics")
 
     @cached_property
@@ -64,32 +65,41 @@ class RunTables:
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
-        """cell, arm, replicate, step, user, item, rating, source, position"""
+        """Items taken: cell, arm, replicate, step, user, item, rating, source, position."""
         return self.read("interactions")
 
     @cached_property
     def traces(self) -> pd.DataFrame:
-        """cell, arm, replicate, step, user, stage, sender, receiver, message, content (as JSON)"""
+        """A row per traced message: cell, arm, replicate, step, user, stage, sender, receiver,
+        message, and content as JSON.
+        """
         return self.read("trace")
 
     @cached_property
     def slates(self) -> pd.DataFrame:
-        """cell, arm, replicate, step, user, position, item, taken, ignored"""
+        """Items shown: cell, arm, replicate, step, user, position, item, taken, ignored."""
         return self.read("slates")
 
     @cached_property
     def users(self) -> pd.DataFrame:
-        """cell, arm, replicate, step, user, and the columns of `Simulation.user_table`"""
+        """A row per user and measured step: cell, arm, replicate, step, user, and the columns of
+        `Simulation.user_table`.
+        """
         return self.read("users")
 
     @cached_property
     def fidelity(self) -> pd.DataFrame:
-        """cell, arm, data, measure, real, simulated; empty for a synthetic world"""
+        """A row per measure of real data: cell, arm, data, measure, real, simulated."""
         columns = ["cell", "arm", "data", "measure", "real", "simulated"]
         return pd.DataFrame(self.manifest["fidelity"], columns=columns)
 
     def read(self, table: str, **where: Any) -> pd.DataFrame:
-        """Some rows of a table that may be large: `read("slates", arm="mf", step=[1, 2])`."""
+        """Return some rows of a table that may be large: `read("slates", arm="mf", step=[1, 2])`.
+
+        Args:
+            table: The name of a table's folder.
+            **where: For any column, the value or the list of values to keep.
+        """
         files, parts = self._files(table, where), []
         if not files:
             asked = f'Set record = ["{table}"] to keep it.'
@@ -112,7 +122,7 @@ class RunTables:
         return True
 
     def batches(self, table: str) -> Iterator[pa.RecordBatch]:
-        """A table's rows, a few at a time."""
+        """Yield the rows of the table of that name, a few at a time."""
         for file in self._files(table):
             with pq.ParquetFile(file) as reader:
                 yield from reader.iter_batches(use_threads=False)

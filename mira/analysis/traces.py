@@ -31,6 +31,7 @@ def trace(
     cell: int,
     full: bool,
 ) -> Trace:
+    """Return one user's messages at one step. The arguments are those of `Run.trace`."""
     unit, steps = run.scenario.unit(cell, arm, replicate), _just(run, step)
     wanted = [("step", "=", step), ("user", "=", str(user))]
     stored = pq.read_table(run.unit_file("trace", unit), filters=wanted, partitioning=None)
@@ -56,6 +57,8 @@ def explain(
     replicate: int,
     cell: int,
 ) -> Content:
+    """Return the reasons for one user's slate. The arguments are those of `Run.explain`."""
+
     def make(simulation: "Simulation") -> Explainer:
         return Explainer(simulation.data.find_users([user])[0], item, _labels(simulation, True))
 
@@ -69,7 +72,7 @@ def explain(
 def timings(
     run: RunTables, step: int | None, *, arm: str | None, replicate: int, cell: int
 ) -> "pd.DataFrame":
-    """Of one step, or of all."""
+    """Return the seconds that each module takes. The arguments are those of `Run.timings`."""
     steps = range(1, run.scenario.first.steps + 1) if step is None else _just(run, step)
     unit = run.scenario.unit(cell, arm, replicate)
     # The first use of a kernel loads it, which is no part of a module's work.

@@ -51,7 +51,10 @@ app.add_typer(data.app, name="data")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """A user's mistake gets one message and status 2; a fault of the machine gets status 1."""
+    """Run the command that `arguments` name, by default those of this process, and exit.
+
+    A user's mistake gets one message and status 2; a fault of the machine gets status 1.
+    """
     if arguments is None:
         # The libraries make a million lasting objects, and scanning them took a tenth of a command.
         gc.set_threshold(30_000)

@@ -24,6 +24,7 @@ Column = tuple[str, list[Text]]
 
 
 def print_comparison(run: Run) -> None:
+    """Print a run's headline metrics, with each arm's differences from the control."""
     design: Design = run.manifest["design"]
     setup, shown, out = run.scenario.first, run.headlines, console()
     if not out.is_terminal:

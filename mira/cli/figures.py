@@ -21,7 +21,7 @@ Formats = Annotated[
 
 
 def check(folder: Path | None, formats: list[str] | None) -> None:
-    """Refuse before the work what would be refused after it."""
+    """Refuse a bad `--figures` or `--format` before the work is done, and not after it."""
     from mira.report.export import known_formats
 
     if known_formats(formats or ()) and folder is None:
@@ -31,6 +31,7 @@ def check(folder: Path | None, formats: list[str] | None) -> None:
 
 
 def save(charts: "Charts", folder: Path, formats: list[str] | None) -> None:
+    """Write the charts to `folder` in `formats`, by default all, and print their names."""
     from mira.report.export import FORMATS
 
     if charts.save(folder, formats or FORMATS):

@@ -20,7 +20,7 @@ Plugins = Annotated[
 
 
 def accept_plugins(app: Typer) -> None:
-    """Give the option to the program, and to each of the commands that it has so far."""
+    """Add the option `--plugin` to the program, and to each command that it has so far."""
     app.callback()(_load)
     for command in app.registered_commands:
         if command.callback and command.callback.__name__ != "init":
@@ -28,7 +28,7 @@ def accept_plugins(app: Typer) -> None:
 
 
 def plugin_flags() -> list[str]:
-    """What a command that we suggest needs, to know the same components as this one."""
+    """Return the `--plugin` options that a suggested command needs to load the same files."""
     from mira.core.loader import LOADED
 
     return [f"--plugin={plugin.path}" for plugin in LOADED.values() if plugin.path]

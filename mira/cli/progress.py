@@ -16,6 +16,7 @@ _MOST_LINES = 8
 
 
 def describe_worlds(worlds: list[dict[str, Any]]) -> list[str]:
+    """Return a few lines about the sizes and cohorts of a manifest's `worlds`."""
     lines = list(dict.fromkeys(line for world in worlds for line in _describe(world)))
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"and so on, for {len(worlds):,} worlds"]
@@ -35,6 +36,8 @@ def _describe(world: dict[str, Any]) -> list[str]:
 
 
 class ProgressBar(Progress):
+    """Shows a run's progress on standard error and, if the run stops, how to resume it."""
+
     def __init__(self) -> None:
         self._console = console(stderr=True)
         self._bar = bars.Progress(
@@ -65,6 +68,7 @@ class ProgressBar(Progress):
     def started(
         self, scenario: Scenario, folder: Path, worlds: list[dict[str, Any]], left: dict[Unit, int]
     ) -> None:
+        """Describe the worlds, and start the bar at the share of steps that are done."""
         for line in describe_worlds(worlds):
             say(line)
         units, steps = len(scenario.units), scenario.first.steps
@@ -78,6 +82,7 @@ class ProgressBar(Progress):
             self._bar.start()
 
     def reached(self, unit: Unit, step: int) -> None:
+        """Move the bar or, without a terminal, print a line at each tenth of the run."""
         self._done, self._steps[unit] = self._done + step - self._steps[unit], step
         cell = f"cell {unit.cell}, " if self._has_cells else ""
         where = text(f"replicate {unit.replicate}, {cell}arm {unit.arm}").plain
@@ -87,4 +92,5 @@ class ProgressBar(Progress):
             say(f"{10 * tenths:3}% {where}")
 
     def note(self, message: str) -> None:
+        """Print the message."""
         say(message)

@@ -24,7 +24,7 @@ Resume = Annotated[
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Workers = Annotated[
-    int | None, Option(help="Local processes, which share the threads. [default: as many as pay]")
+    int | None, Option(help="Local processes, which share the threads. [default: by run size]")
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Send the work to this Dask scheduler.")

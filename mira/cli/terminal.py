@@ -24,6 +24,7 @@ _PIPE_WIDTH = 160
 
 
 def say(message: str) -> None:
+    """Print a message on standard error, with any control codes spelt out."""
     print(_printable(message, sys.stderr.encoding), file=sys.stderr, flush=True)
 
 
@@ -77,6 +78,7 @@ def printing_notices() -> Iterator[None]:
 
 
 def console(stderr: bool = False) -> "Console":
+    """Return a Rich console that interprets no markup, for standard output or standard error."""
     from rich.console import Console
 
     is_known = (sys.stderr if stderr else sys.stdout).isatty() or "COLUMNS" in os.environ
@@ -85,7 +87,7 @@ def console(stderr: bool = False) -> "Console":
 
 
 def text(value: object, style: str = "") -> "Text":
-    """Text in which neither Rich markup nor an escape sequence does anything."""
+    """Return `value` as Rich text in which neither markup nor an escape sequence does anything."""
     from rich.text import Text
 
     return Text(_printable(str(value), sys.stdout.encoding), style)
@@ -94,7 +96,7 @@ def text(value: object, style: str = "") -> "Text":
 def table(
     header: Sequence[str], rows: Iterable[Sequence[object]], numeric: Iterable[int] = ()
 ) -> "Table":
-    """A plain table, with the columns numbered in `numeric` set to the right."""
+    """Return a plain Rich table. The columns whose indices are in `numeric` align to the right."""
     from rich import box
     from rich.table import Table
     from rich.text import Text
@@ -109,17 +111,18 @@ def table(
 
 
 def print_json(value: object) -> None:
+    """Print a value as JSON on standard output."""
     print(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 
 def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
-    """Rows for JSON, with None for what is missing."""
+    """Return a frame's rows as dicts for JSON, with None for what is missing."""
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 @contextmanager
 def noting_compilation() -> Iterator[None]:
-    """Say so, once, if Numba has to compile and cannot just load from its cache."""
+    """Print a notice, once, if Numba has to compile and cannot load from its cache."""
     from mira.core.native.kernel_cache import UNCACHED
     from mira.experiment.execution.compiling import on_compiling
 

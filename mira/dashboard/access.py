@@ -23,6 +23,7 @@ class TokenMiddleware:
         self._app, self._token, self._cookie = app, token, f"mira-token-{port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Handle one ASGI connection."""
         handler = self._app if scope["type"] == "lifespan" else self._handler(HTTPConnection(scope))
         await handler(scope, receive, send)
 

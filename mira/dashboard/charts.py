@@ -22,11 +22,12 @@ _SQUARE = 340
 
 
 def metric_label(name: str) -> str:
+    """Return the label of the registered metric `name`."""
     return getattr(METRICS.entries[name].factory, "label", name)
 
 
 def groups(frame: Frame) -> Palette:
-    """All users, and then the first cohorts in the colours that the report gives them."""
+    """Return the palette of all users and the first cohorts, in the report's colours."""
     own = Palette.of_cohorts(frame.cohorts)
     every = Palette([EVERYONE, *own.names], [INK, *own.colours], [own.dashes[0], *own.dashes])
     return every.only(every.names[: MOST_COHORTS + 1])
@@ -36,7 +37,14 @@ def groups(frame: Frame) -> Palette:
 def specifications(
     frame: Frame, metrics: Iterable[str], module: str, changes: Iterable[int] = ()
 ) -> dict[tuple[str, str], str]:
-    """JSON by (card, title). `module` is the one selected, and `changes` are scheduled steps."""
+    """Return the charts of a frame as Vega-Lite JSON, by card and title.
+
+    Args:
+        frame: What to draw.
+        metrics: The names of the metrics that the viewer has chosen.
+        module: The module that is selected in the cycle's diagram.
+        changes: The steps of scheduled changes, which curves mark.
+    """
     reach = 1.1 * float(np.quantile(frame.points[["x", "y"]].abs(), 0.998)) or 1.0
     space = panels.trait_space(frame.points, Palette.of_cohorts(frame.cohorts), reach=reach)
     diagram = cycle_diagram(frame.visit.trace if frame.visit else [], module)

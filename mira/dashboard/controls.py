@@ -28,9 +28,10 @@ _COMPONENTS = {
 
 
 class Controls:
-    """They start at one arm's settings. One that is left alone overrides nothing.
+    """The dashboard's controls, which start at the settings of one arm in one cell.
 
-    `inputs` describes them as SolaraViz's `model_params` does.
+    A control that is left alone overrides nothing. `inputs` describes the controls as SolaraViz's
+    `model_params` does.
     """
 
     def __init__(self, scenario: Scenario, arm: str | None = None, cell: int = 0) -> None:
@@ -38,10 +39,10 @@ class Controls:
         self.unit = scenario.unit(cell, arm)
         self.setup = setup = scenario.setups[cell, self.unit.arm]
         # Shares do not apply to a cohort whose members are listed in a file.
-        dealt = {n: c for n, c in setup.cohorts.items() if not isinstance(c.members, Path)}
-        self._polarized = {n: c.share for n, c in dealt.items() if c.style.name == POLARIZED}
-        self._others = {n: c.share for n, c in dealt.items() if n not in self._polarized}
-        share = sum(self._polarized.values()) / (sum(c.share for c in dealt.values()) or 1)
+        by_share = {n: c for n, c in setup.cohorts.items() if not isinstance(c.members, Path)}
+        self._polarized = {n: c.share for n, c in by_share.items() if c.style.name == POLARIZED}
+        self._others = {n: c.share for n, c in by_share.items() if n not in self._polarized}
+        share = sum(self._polarized.values()) / (sum(c.share for c in by_share.values()) or 1)
         drifts = [cohort.drift for cohort in setup.cohorts.values()]
         drift = drifts[0].name if len({d.name for d in drifts}) == 1 else MIXED
         rate = next((d.table()["rate"] for d in drifts if "rate" in d.table()), _USUAL_RATE)
@@ -57,7 +58,10 @@ class Controls:
         }
 
     def simulation(self, choices: Mapping[str, Any]) -> Simulation:
-        """At step 0 of the first replicate. Real data is read and fitted only once."""
+        """Return the first replicate at step 0, under the controls' values in `choices`.
+
+        Real data is read and fitted only once.
+        """
         scenario, (cell, arm, _) = self._scenario, self.unit
         if changes := self._changes(choices):
             setup = scenario.resolve(scenario.arms[arm], scenario.cells[cell], changes)
@@ -99,12 +103,12 @@ class Controls:
         name, first = style, next(iter(self.setup.cohorts))
         while name in self.setup.cohorts:
             name += " (added)"
-        habits = {
+        behaviour = {
             key[2:]: value
             for key, value in settings_of(self.setup).items()
             if key[:2] == ("cohorts", first) and key[2] not in ("style", "members")
         }
-        own = habits | {("share",): share, ("style", "name"): style}
+        own = behaviour | {("share",): share, ("style", "name"): style}
         return {("cohorts", name, *key): value for key, value in own.items()}
 
 

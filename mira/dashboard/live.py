@@ -18,11 +18,13 @@ from mira.simulation.model import Simulation
 from mira.tracing.tracer import TRACED_ENTRIES, Trace, Tracer
 
 MOST_USERS, MOST_ITEMS, MOST_STEPS, FOLLOWED = 400, 400, 200, 10
-_TURN = threading.Lock()
+_LOCK = threading.Lock()
 """Buttons, play and each browser tab have threads of their own, and kernels serve one at a time."""
 
 
 class Visit(NamedTuple):
+    """The messages of a user's cycle, and the step at which they were sent."""
+
     step: int
     trace: Trace
 
@@ -44,7 +46,15 @@ class Frame(NamedTuple):
 
 
 class Live:
-    """Nothing raises MiraError here: it becomes `problem`, so that the viewer can choose again."""
+    """A simulation, and what has been measured and traced of it so far.
+
+    A MiraError is not raised but kept in `problem`, so that the viewer can choose again.
+
+    Args:
+        controls: The scenario's arm, and what the viewer can change.
+        choices: The controls' values, by name.
+        threads: How many threads a step may use.
+    """
 
     def __init__(
         self, controls: Controls, choices: Mapping[str, Any], threads: int | None = None
@@ -68,6 +78,7 @@ class Live:
         return self.steps
 
     def step(self) -> None:
+        """Take one step, if any is left, and trace the followed users."""
         with self._working():
             if (simulation := self.simulation) is None or not self.running:
                 return
@@ -75,15 +86,15 @@ class Live:
             tracer = Tracer([self._rows[user] for user in self._followed], labels)
             with tracer.listening(simulation.cycle.listeners):
                 simulation.step()
-            heard = tracer.collect()
+            messages = tracer.collect()
             for user in self._followed:
-                if own := Trace(record for record in heard if record["user"] == user):
+                if own := Trace(record for record in messages if record["user"] == user):
                     self._visits[user] = Visit(simulation.now, own)
             self._record(simulation)
 
     def frame(self, user: str = "") -> Frame | None:
-        """From now on `user` is followed too. None if there is no simulation."""
-        with _TURN:
+        """Start following `user`, and return what to draw, or None if there is no simulation."""
+        with _LOCK:
             if (simulation := self.simulation) is None:
                 return None
             user = user or self._followed[0]
@@ -105,7 +116,7 @@ class Live:
 
     def close(self) -> None:
         """Free the simulation, once any step under way has ended."""
-        with _TURN:
+        with _LOCK:
             if self.simulation is not None:
                 self.simulation.close()
             self.simulation, self.running, self._rows = None, False, {}
@@ -113,7 +124,7 @@ class Live:
     @contextmanager
     def _working(self) -> Iterator[None]:
         try:
-            with _TURN, using_threads(self._threads):
+            with _LOCK, using_threads(self._threads):
                 yield
         except MiraError as error:
             self.problem, self.running = str(error), False
@@ -158,7 +169,7 @@ class Live:
         return pd.concat([pd.DataFrame(of_users), pd.DataFrame(of_items)], ignore_index=True)
 
 
-class Shown(Live):
+class ResettableLive(Live):
     """SolaraViz resets by calling the model's class with the controls' values and nothing else."""
 
     controls: ClassVar[Controls]
@@ -178,4 +189,5 @@ class Shown(Live):
 
     @classmethod
     def take(cls) -> Live:
+        """Return the simulation that `prepare` built or, if a tab has taken that, a new one."""
         return cls._ready.pop() if cls._ready else cls()

@@ -22,6 +22,8 @@ Ties = tuple[tuple[int, int], ...]
 
 
 class Neighbourhood(NamedTuple):
+    """The users and ties that are drawn, with their places in the picture."""
+
     users: pd.DataFrame
     """`id, cohort, friends, lean, x, y`; lean is the cosine of a taste with the main axis."""
     ties: pd.DataFrame
@@ -29,7 +31,15 @@ class Neighbourhood(NamedTuple):
 
 
 def neighbourhood(simulation: Simulation, centre: int, axis: Array) -> Neighbourhood | None:
-    """None if there is no network. A random sample of a large one would have almost no ties."""
+    """Return the users nearest to one, or None if there is no network.
+
+    A random sample of a large network would have almost no ties.
+
+    Args:
+        simulation: The simulation, at the step to draw.
+        centre: The index of the followed user.
+        axis: (traits,) the main axis of taste.
+    """
     people, ties = simulation.people, simulation.society.ties
     if ties is None or not people.present.any():
         return None
@@ -51,6 +61,7 @@ def neighbourhood(simulation: Simulation, centre: int, axis: Array) -> Neighbour
 
 
 def network_chart(network: Neighbourhood) -> Panel:
+    """Return a panel of ties as lines and of users as dots, coloured by their lean."""
     scale = alt.Scale(domain=[-1.06, 1.06], nice=False)
     base = alt.Chart().encode(
         x=alt.X("x:Q", scale=scale, axis=None), y=alt.Y("y:Q", scale=scale, axis=None)

@@ -12,7 +12,7 @@ from mesa.visualization import SolaraViz
 from mesa.visualization.utils import update_counter
 
 from mira.dashboard import charts
-from mira.dashboard.live import Frame, Live, Shown
+from mira.dashboard.live import Frame, Live, ResettableLive
 from mira.metrics.definitions import leading_metrics
 from mira.report.cycle import MODULES
 from mira.report.theme import ACCENT
@@ -26,14 +26,14 @@ _MESSAGES = jinja2.Template((_ASSETS / "messages.html").read_text("utf-8"), auto
 @solara.component
 def Page() -> None:
     """Each browser tab has a simulation of its own."""
-    first = solara.use_memo(Shown.take, [])
+    first = solara.use_memo(ResettableLive.take, [])
     model = solara.use_reactive(first)
-    live, name = model.value, Shown.controls.setup.name
+    live, name = model.value, ResettableLive.controls.setup.name
     solara.use_effect(lambda: live.close, [live])
     solara.lab.theme.themes.light.primary = ACCENT
     solara.Title(f"MIRA: {name}")
     solara.Style((_ASSETS / "page.css").read_text("utf-8"))
-    SolaraViz(model, model_params=Shown.controls.inputs, name=name)
+    SolaraViz(model, model_params=ResettableLive.controls.inputs, name=name)
     Cards(live)
 
 
@@ -42,7 +42,7 @@ def Cards(live: Live) -> None:
     """The viewer's choices here outlast a reset."""
     update_counter.get()
     user, module = solara.use_reactive(""), solara.use_reactive("procedural_memory")
-    names = [metric.name for metric in Shown.controls.setup.metrics]
+    names = [metric.name for metric in ResettableLive.controls.setup.metrics]
     metrics = solara.use_reactive(leading_metrics(names)[:6])
     frame = live.frame(user.value)
     with solara.Div(classes=["mira"]):

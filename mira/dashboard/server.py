@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from mira.core.errors import MiraError, missing_extra
 from mira.dashboard.controls import Controls
-from mira.dashboard.live import Shown
+from mira.dashboard.live import ResettableLive
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -48,7 +48,7 @@ def serve(
     if not all(map(find_spec, _NEEDED)):
         raise missing_extra("The dashboard", "dashboard")
     with listen(port) as listener:
-        Shown.prepare(controls, threads)
+        ResettableLive.prepare(controls, threads)
         os.environ.update(_SOLARA)
         warnings.filterwarnings("ignore", "Cookies with samesite")  # It concerns https and frames.
         import uvicorn

@@ -15,7 +15,7 @@ from mira.experiment import memory as budget
 from mira.experiment.execution import cluster
 from mira.experiment.execution.payload import Payload
 from mira.experiment.execution.progress import Progress
-from mira.experiment.execution.serial import estimated_seconds, run_serially, workers_pay
+from mira.experiment.execution.serial import estimated_seconds, run_serially, workers_save_time
 from mira.experiment.execution.work import Failure, Outcome, Work
 from mira.experiment.provenance import new_manifest
 from mira.experiment.resuming import prepare, scenario_to_run
@@ -121,10 +121,10 @@ def _cores(work: Work) -> int:
 def _run_locally(
     work: Work, folder: Path, left: dict[Unit, int], progress: Progress, most: int, is_chosen: bool
 ) -> Iterator[tuple[Unit, Outcome]]:
-    """Use `most` processes if the user chose them or if they pay, and otherwise this one."""
+    """Use `most` processes if the user chose them or if they save time, and otherwise this one."""
     count, payload = min(most, len(left)), None
     threads = max(1, _cores(work) // max(count, 1))
-    if count > 1 and (is_chosen or workers_pay(estimated_seconds(work, left), count)):
+    if count > 1 and (is_chosen or workers_save_time(estimated_seconds(work, left), count)):
         try:
             payload = Payload.of(replace(work, threads=threads), with_files=False)
         except MiraError:

@@ -27,12 +27,15 @@ class Sentence(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """The main finding, a sentence about each arm or metric, and how they were decided."""
+
     lead: str
     sentences: Sequence[Sentence] = ()
     basis: str = ""
 
 
 def answer(run: RunView, scope: Scope) -> Answer:
+    """Return which arms differ clearly from the control or, with no test, what happened."""
     rows, (control, *others) = run.headlines, run.manifest["design"]["arms"]
     if rows.empty:
         return Answer("There is no result yet, as no simulation has finished with one.")
@@ -66,7 +69,7 @@ def answer(run: RunView, scope: Scope) -> Answer:
 
 
 def table(run: RunView, scope: Scope, cell: int) -> Iterator[tuple[str, list[Entry | None]]]:
-    """Each arm's row of headline metrics."""
+    """Yield each arm's name and its headline metrics in one cell, with None for a missing one."""
     rows = run.headlines[run.headlines["cell"] == cell]
     found = {(row["arm"], row["metric"]): Entry.of(row) for row in rows.to_dict("records")}
     for arm in scope.palette.names:
@@ -74,6 +77,7 @@ def table(run: RunView, scope: Scope, cell: int) -> Iterator[tuple[str, list[Ent
 
 
 def meaning_of(metric: str) -> str:
+    """Return a metric's description, or "" if it is not registered."""
     return METRICS.entries[metric].summary if metric in METRICS.entries else ""
 
 

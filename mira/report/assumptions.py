@@ -32,13 +32,15 @@ _FIDELITY = {
 
 
 class Setting(NamedTuple):
+    """A row of the table of assumptions, in words."""
+
     name: str
     value: str
     meaning: str
 
 
 def fidelity(run: RunView) -> dict[str, list[list[str]]]:
-    """For each fitted data set, rows of a measure in words, its real and its simulated value."""
+    """Return, for each fitted data set, rows of a measure, its real and its simulated value."""
     tables: dict[str, list[list[str]]] = defaultdict(list)
     fits = list(dict.fromkeys((row["cell"], row["arm"]) for row in run.manifest["fidelity"]))
     for row in run.manifest["fidelity"]:
@@ -51,13 +53,14 @@ def fidelity(run: RunView) -> dict[str, list[list[str]]]:
 
 
 def world(run: RunView) -> str:
+    """Return a phrase with the size and source of the run's first world."""
     first = run.manifest["worlds"][0]
     sizes = f"{counted(first['users'], 'user')} and {counted(first['items'], 'item')}"
     return f"{sizes}, from {Path(first['data']).name}" if first["sha256"] else f"{sizes}, synthetic"
 
 
 def people(run: RunView, scenario: Scenario) -> dict[str, list[Setting]]:
-    """The control's behaviour in the first cell: each cohort's own, and then what all share."""
+    """Return the control's behaviour in the first cell, by cohort and then for everyone."""
     setup, sizes = scenario.first, run.manifest["worlds"][0]["cohorts"]
     cohorts = {
         name: list(_settings(run, cohort, skipped=("share", "members")))
@@ -78,7 +81,7 @@ def people(run: RunView, scenario: Scenario) -> dict[str, list[Setting]]:
 def arms(
     run: RunView, scenario: Scenario, names: list[str]
 ) -> Iterator[tuple[str, str, list[str]]]:
-    """Each arm's recommender, and its other settings that are scheduled or unlike the control's."""
+    """Yield each arm's name, its recommender, and its scheduled or differing settings."""
     control = settings_of(scenario.first)
     for arm in names:
         setup = scenario.setups[0, arm]

@@ -22,7 +22,10 @@ class Charts(dict[str, "alt.TopLevelMixin"]):
         return f"<Charts: {', '.join(self) or 'none'}>"
 
     def save(self, folder: Path | str, formats: Iterable[str] | str = FORMATS) -> list[Path]:
-        """Write every chart in every format, and never over a file."""
+        """Write every chart to `folder` in each of `formats`, and return the new files' paths.
+
+        The formats are svg, png and pdf. No existing file is replaced.
+        """
         kinds = known_formats([formats] if isinstance(formats, str) else formats)
         paths = [Path(folder, f"{name}.{kind}") for name in self for kind in kinds]
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -36,6 +39,7 @@ class Charts(dict[str, "alt.TopLevelMixin"]):
 
 
 def known_formats(formats: Iterable[str]) -> list[str]:
+    """Return the different formats in lower case, or raise MiraError for an unknown one."""
     kinds = list(dict.fromkeys(kind.lower() for kind in formats))
     for kind in kinds:
         if kind not in FORMATS:
@@ -44,7 +48,7 @@ def known_formats(formats: Iterable[str]) -> list[str]:
 
 
 def slug(title: str) -> str:
-    """A name that is safe for a file."""
+    """Return a form of `title` that is safe as a file's name."""
     return re.sub(r"[\W_]+", "-", title.lower()).strip("-")[:80]
 
 

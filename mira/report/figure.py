@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Figure:
-    """A page shows only the rows of the `cell`, `group`, `arm` and `step` that its reader picks."""
+    """Panels under a title and a caption.
+
+    A page shows only the rows of the `cell`, `group`, `arm` and `step` that its reader picks.
+    """
 
     name: str
     title: str
@@ -29,7 +32,7 @@ class Figure:
     """Whether each panel has a colour scale of its own."""
 
     def chart(self, view: Sequence[str]) -> "alt.TopLevelMixin":
-        """`view` says which part of the run the panels hold."""
+        """Return the figure as one chart. The sentences in `view` say which rows it holds."""
         panels = self.panels
         if self.steps:
             last = f"step == {self.steps[-1]}"

@@ -21,20 +21,22 @@ _MOST_SWEPT_ROWS = 30_000
 
 
 def differences(run: RunView, scope: Scope) -> Iterator[Figure]:
+    """Yield the figures of each arm's paired differences from the control."""
     control, *others = scope.palette.names
     rows = scope.holds(_differences(run), "cell", "group").rename(columns={"arm": "series"})
     rows, palette = rows[rows["series"].isin(others)], scope.palette.only(others)
     columns = ["cell", "group", "series", *_ESTIMATE, "verdict"]
     drawn = _by_metric(rows, columns, scope, lambda own: panels.differences(own, palette))
     caption = (
-        f"Each arm minus {control}, within replicates that share their world and their luck. Lines "
-        "are 95% intervals. A solid point is a clear difference and a hollow one is not; a stroke "
-        "was not tested, as only the headline metrics of all users are."
+        f"Each arm minus {control}, within replicates that share their world and random draws. "
+        "Lines are 95% intervals. A solid point is a clear difference and a hollow one is not; a "
+        "stroke was not tested, as only the headline metrics of all users are."
     )
     yield from _tabs("differences", f"Differences from {control}", caption, drawn, scope)
 
 
 def over_time(run: RunView, scope: Scope) -> Iterator[Figure]:
+    """Yield the figures of each metric's mean and interval at each step."""
     by = ["metric", "cell", "group", "arm", "step"]
     parts = (scope.holds(batch.to_pandas(), *by[1:]) for batch in run.metric_batches())
     rows = intervals(parts, by).rename(columns={"step": "x"})
@@ -55,7 +57,7 @@ def over_time(run: RunView, scope: Scope) -> Iterator[Figure]:
 
 
 def sweep(run: RunView, scope: Scope) -> Iterator[Figure]:
-    """Curves for one key, and heat maps for more."""
+    """Yield the figures of closing values: curves for one swept key, and heat maps for more."""
     keys = list(run.manifest["design"]["cells"][0])
     if len(keys) == 1:
         yield from _sweep_curves(run, scope, keys[0])

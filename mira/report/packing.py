@@ -21,13 +21,13 @@ _DIGITS = 5
 
 
 def pack(value: object) -> str:
-    """Deflated JSON in base 64, in which no text of a user's can end its element."""
+    """Return a value as deflated JSON in base 64, so that no user's text can end its element."""
     text = json.dumps(value, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(zlib.compress(text.encode(), 4)).decode()
 
 
 def portable(panel: Panel) -> dict[str, Any]:
-    """A panel's specification, and apart from it its frame, column by column."""
+    """Return a panel's Vega-Lite `spec` and, apart from it, the `columns` of its frame."""
     bare = panel.copy(deep=False)
     bare.data = alt.NamedData("rows")
     columns = {name: _plain(column) for name, column in frame_of(panel).items()}
@@ -39,12 +39,12 @@ def portable(panel: Panel) -> dict[str, Any]:
 
 
 def vega() -> str:
-    """Vega, Vega-Lite and Vega-Embed as one script. Bundling takes seconds, so it is cached."""
+    """Return Vega, Vega-Lite and Vega-Embed as one script, which is cached as it takes seconds."""
     release = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
     path = user_cache_path("mira") / f"vega-{version('vl-convert-python')}-{release}.js"
     with suppress(OSError, UnicodeError):
-        seal, _, script = path.read_text("utf-8").partition("\n")
-        if seal == _seal(script):
+        checksum, _, script = path.read_text("utf-8").partition("\n")
+        if checksum == _checksum(script):
             return script
     import vl_convert
 
@@ -52,11 +52,11 @@ def vega() -> str:
     script = vl_convert.javascript_bundle(vl_version=release if known else None)  # type: ignore[call-arg]
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        save_text(path, f"{_seal(script)}\n{script}")
+        save_text(path, f"{_checksum(script)}\n{script}")
     return script
 
 
-def _seal(script: str) -> str:
+def _checksum(script: str) -> str:
     return f"// {hashlib.sha256(script.encode()).hexdigest()}"
 
 

@@ -23,7 +23,7 @@ _ASSETS = files("mira.report") / "assets"
 
 
 def page(run: RunView) -> str:
-    """The same run always gives the same text."""
+    """Return the HTML of a run's report. The same run always gives the same text."""
     scope, design = Scope.of(run), run.manifest["design"]
     figures = figures_of(run, scope)
     with debug_mode(False):

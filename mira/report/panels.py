@@ -17,11 +17,12 @@ _MOST_WRITTEN_CELLS = 7
 
 
 def panel(frame: pd.DataFrame, title: str, *layers: Any, height: int = HEIGHT) -> Panel:
+    """Return a titled panel whose `layers` draw `frame`. `height` is in pixels."""
     return refilled(alt.LayerChart(layer=layers, width=WIDTH, height=height), frame, title)
 
 
 def refilled(model: Panel, frame: pd.DataFrame, title: str) -> Panel:
-    """The same kind of panel with other rows, which is far quicker than making it again."""
+    """Return a copy of a panel with other rows, which is far quicker than making it again."""
     result = model.copy(deep=False)
     result.data = frame
     result.title = alt.Title(title, frame="bounds", limit=WIDTH + 30) if title else alt.Undefined

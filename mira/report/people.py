@@ -30,7 +30,8 @@ _HISTOGRAMS = {
 }
 
 
-def portrayed(run: RunView, scope: Scope) -> Iterator[Figure]:
+def portrait_figures(run: RunView, scope: Scope) -> Iterator[Figure]:
+    """Yield the figures for which the run's table `portraits` has rows."""
     if not run.has("portraits"):
         return
     rows = run.portraits(cell=scope.cells, arm=scope.arms)

@@ -39,14 +39,14 @@ class Plot:
     """Whether the panels measure one thing, and so share an axis."""
 
     def draw(self, frame: pd.DataFrame) -> "alt.TopLevelMixin | None":
-        """None if no row is left to draw."""
+        """Return the chart of `frame`, or None if no row is left to draw."""
         from mira.report import panels
         from mira.report.intervals import intervals
         from mira.report.theme import Palette, arrange
 
         is_bar = self.kind == "bar"
         series = self.x if is_bar else self.colour
-        # Colours are dealt before rows are left out, so that all plots of a frame agree on them.
+        # Colours are assigned before rows are left out, so that all plots of a frame agree on them.
         everyone = Palette.of_arms(self._named(frame, series).unique() if len(frame) else [""])
         for column, wanted in self.where.items():
             frame = frame[frame[column].isin(wanted if isinstance(wanted, list) else [wanted])]
@@ -88,6 +88,6 @@ class Plot:
 
 
 def draw(plots: Iterable[Plot], frames: Mapping[str, pd.DataFrame]) -> Charts:
-    """Each chart is named after its title."""
+    """Return the charts of `plots` over the named `frames`, each named after its title."""
     drawn = {slug(plot.title): plot.draw(frames[plot.frame]) for plot in plots}
     return Charts({name: chart for name, chart in drawn.items() if chart is not None})

@@ -28,7 +28,7 @@ _WITHHELD = {"withheld": "a plug-in's message may name users; `mira report --ids
 
 
 class Privacy:
-    """What stands for the private parts of one run.
+    """The pseudonyms and bare file names for the run that `manifest` describes.
 
     A pseudonym is a keyed hash. Its key is made of the data's digest and of the figures fitted to
     the data, which the manifest holds in full and a page only in part. So a list of likely ids
@@ -45,9 +45,9 @@ class Privacy:
         ids = map(re.escape, sorted(distinctive, key=lambda user: (-len(user), user)))
         in_words = rf"|(?<![^\W_])(?:{'|'.join(ids)})(?![^\W_])" if distinctive else ""
         self._id_in_text = re.compile(_ADDRESS.pattern + in_words)
-        self._namesakes: dict[str, list[PureWindowsPath]] = defaultdict(list)
+        self._paths_by_name: dict[str, list[PureWindowsPath]] = defaultdict(list)
         for path in dict.fromkeys(_paths("", manifest["scenario"])):
-            self._namesakes[path.name].append(path)
+            self._paths_by_name[path.name].append(path)
 
     def user(self, name: str) -> str:
         """The pseudonym of a real user. A synthetic user keeps their number."""
@@ -61,7 +61,7 @@ class Privacy:
         # A location may be relative here and absolute there, so the longest common end decides.
         shared = [
             sum(takewhile(bool, map(eq, reversed(own.parts), reversed(path.parts))))
-            for own in self._namesakes[path.name]
+            for own in self._paths_by_name[path.name]
         ]
         place = shared.index(max(shared)) if shared else 0
         return self.text(f"{path.stem}-{place + 1}{path.suffix}" if place else path.name)

@@ -12,10 +12,11 @@ from mira.report.scope import Scope, cell_name
 from mira.report.view import RunView
 from mira.scenario.schema import EVERYONE
 
-_KINDS = outcomes.differences, outcomes.sweep, outcomes.over_time, people.portrayed
+_KINDS = outcomes.differences, outcomes.sweep, outcomes.over_time, people.portrait_figures
 
 
 def figures_of(run: RunView, scope: Scope) -> list[Figure]:
+    """Return every figure that the run has data for, in the order of the page."""
     if run.summary.empty:
         return []
     # Altair would otherwise check every part against its schema as it is made, which is slow.
@@ -24,6 +25,7 @@ def figures_of(run: RunView, scope: Scope) -> list[Figure]:
 
 
 def run_charts(run: RunView, arms: Sequence[str], cell: int, group: str) -> Charts:
+    """Return the figures as charts of one cell and group. See `Run.charts` for the arguments."""
     scope = Scope.of(run, arms).narrowed(run, cell, group)
     kind = "Users" if group in set(of_users(run.summary)["group"]) else "Items"
     view = [] if group == EVERYONE else [f"{kind}: {group}."]

@@ -25,6 +25,8 @@ _PORTRAIT_ROWS = 2_200
 
 @dataclass(frozen=True)
 class Scope:
+    """The part of a run that a page or its exported figures draw."""
+
     palette: Palette
     """The arms that are compared, the control first."""
     featured: list[str]
@@ -40,7 +42,7 @@ class Scope:
 
     @classmethod
     def of(cls, run: RunView, chosen: Sequence[str] = ()) -> Self:
-        """As much as a page can hold. `chosen` arms are featured."""
+        """Return as much of a run as a page can hold, with the `chosen` arms featured."""
         design, summary = run.manifest["design"], run.summary
         ranked = _by_effect(run)
         for arm in chosen:
@@ -67,7 +69,7 @@ class Scope:
         return cls(palette, featured, arms, cells, groups, steps, metrics, headlines)
 
     def narrowed(self, run: RunView, cell: int, group: str) -> Self:
-        """One view of it, as a figure on paper must be."""
+        """Return the scope of one cell and group and of the featured arms, for exported figures."""
         count, groups = len(run.manifest["design"]["cells"]), set(run.summary["group"])
         if not 0 <= cell < count:
             raise MiraError(f"There is no cell {cell}; they run from 0 to {count - 1}.")
@@ -78,7 +80,7 @@ class Scope:
         return replace(self, arms=self.featured, cells=[cell], groups=[group], metrics=metrics)
 
     def holds(self, rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
-        """The rows whose cell, arm, group or step, as named, is within the scope."""
+        """Return the rows that are within the scope in each of `columns`, such as "arm"."""
         wanted: dict[str, list[Any]] = {
             "cell": self.cells,
             "arm": self.arms,
@@ -89,18 +91,19 @@ class Scope:
 
 
 def label_of(metric: str) -> str:
-    """A plug-in's metric goes by its name if the plug-in is not loaded."""
+    """Return a metric's label, or its name if its plug-in is not loaded."""
     entry = METRICS.entries.get(metric)
     return str(getattr(entry and entry.factory, "label", _ITEM_LABELS.get(metric, metric)))
 
 
 def cell_name(run: RunView, cell: int) -> str:
+    """Return a cell's swept keys and their values as text, or "" without a sweep."""
     values = run.manifest["design"]["cells"][cell]
     return ", ".join(f"{key} = {value}" for key, value in values.items())
 
 
 def spread(entries: Sequence[Entry], count: int) -> list[Entry]:
-    """At most `count` of them, evenly from the first to the last."""
+    """Return at most `count` entries, evenly spaced from the first to the last."""
     places = np.linspace(0, len(entries) - 1, min(count, len(entries))).round().astype(int)
     return [entries[place] for place in places]
 

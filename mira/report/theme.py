@@ -64,37 +64,42 @@ class Palette(NamedTuple):
 
     @classmethod
     def of_arms(cls, arms: Iterable[str]) -> Self:
-        """The first arm, which is the control, is dark grey."""
+        """Return a palette of arms, in which the first, the control, is dark grey."""
         control, *others = arms
         rest = cls.of(others)
         return cls([control, *rest.names], [_CONTROL, *rest.colours], [_DASHES[0], *rest.dashes])
 
     @classmethod
     def of_cohorts(cls, cohorts: Iterable[str]) -> Self:
+        """Return a palette of cohorts, whose colours no arm has."""
         return cls.of(cohorts, _COHORTS)
 
     @classmethod
     def of(cls, names: Iterable[str], colours: Sequence[str] = _ARMS) -> Self:
+        """Return a palette that gives `names` the `colours` in turn."""
         listed = list(names)
         turns = [divmod(place, len(colours)) for place in range(len(listed))]
         dashes = [_DASHES[turn % len(_DASHES)] for turn, _ in turns]
         return cls(listed, [colours[place] for _, place in turns], dashes)
 
     def only(self, names: Iterable[str]) -> Self:
-        """Some of the names, each with the look that it has among all."""
+        """Return a palette of some of the names, which keep their colours and dashes."""
         places = [self.names.index(name) for name in names]
         return type(self)(*([column[place] for place in places] for column in self))  # type: ignore[arg-type]
 
     def colour_of(self, name: str) -> str:
+        """Return a name's colour, as `#rrggbb`."""
         return self.colours[self.names.index(name)]
 
     def colour(self, field: str, legend: bool = True) -> alt.Color:
+        """Return the encoding that colours marks by the names in the column `field`."""
         scale = alt.Scale(domain=self.names, range=self.colours)
         return alt.Color(
             f"{field}:N", scale=scale, title=None, legend=alt.Undefined if legend else None
         )
 
     def dash(self, field: str) -> alt.StrokeDash:
+        """Return the encoding that dashes lines by the names in the column `field`."""
         scale = alt.Scale(domain=self.names, range=self.dashes)
         return alt.StrokeDash(
             f"{field}:N", scale=scale, title=None, legend={"symbolType": "stroke"}
@@ -102,11 +107,12 @@ class Palette(NamedTuple):
 
 
 def frame_of(panel: Panel) -> pd.DataFrame:
+    """Return the rows that a panel draws."""
     return cast(pd.DataFrame, panel.data)
 
 
 def themed(chart: Any) -> alt.TopLevelMixin:
-    """A panel, or any arrangement of panels, ready to show."""
+    """Return a panel, or any arrangement of panels, with the theme applied."""
     result: alt.TopLevelMixin = chart.configure(**THEME)
     return result
 
@@ -114,7 +120,7 @@ def themed(chart: Any) -> alt.TopLevelMixin:
 def arrange(
     panels: Sequence[Panel], title: str = "", caption: str = "", columns: int = 3
 ) -> alt.TopLevelMixin:
-    """Panels in a themed grid, under one title and with one legend."""
+    """Return panels in a themed grid of `columns`, under one title and with one legend."""
     grid = alt.concat(*panels, columns=columns)
     if title:
         letters = max(60 * min(columns, len(panels)), 75) - 10

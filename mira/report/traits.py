@@ -17,5 +17,5 @@ def main_axes(tastes: Array) -> Array:
 
 
 def project(vectors: Array, axes: Array) -> dict[str, Array]:
-    """The columns x and y of `panels.trait_space`."""
+    """Return the columns x and y of (rows, traits) `vectors` on the (traits, 2) `axes`."""
     return dict(zip("xy", (vectors @ axes).T.round(2), strict=True))

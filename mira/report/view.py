@@ -41,10 +41,12 @@ class RunView:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
+        """The run's summary, with swept values as they may be shown."""
         return self._with_cells(self._run.summary)
 
     @cached_property
     def headlines(self) -> pd.DataFrame:
+        """The run's headlines, with swept values as they may be shown."""
         return self._with_cells(self._run.headlines)
 
     def setting(self, key: str, value: Any) -> Any:
@@ -56,6 +58,7 @@ class RunView:
         return parts if self.ids else self._privacy.key(parts)
 
     def metric_batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield the rows of the table `metrics`, a few at a time."""
         return self._run.batches("metrics")
 
     def portraits(self, **where: Any) -> pd.DataFrame:
@@ -126,7 +129,7 @@ def _kind_of(error: str) -> str:
 
 
 def identify(run: RunTables, pseudonym: str) -> str:
-    """The id of the user whom the run's page and figures call `pseudonym`."""
+    """Return the id of the user whom the run's page and figures call `pseudonym`."""
     privacy = Privacy(run.manifest)
     for name in _named(run):
         if privacy.user(name) == pseudonym.strip():

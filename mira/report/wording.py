@@ -16,6 +16,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, row: Mapping[Any, Any]) -> "Entry":
+        """Return the entry for a row of `Run.headlines`."""
         below, margin = [], row["high"] - row["mean"]
         if not math.isnan(row["diff"]):
             below, margin = [marked(row["diff"], row["clear"])], row["diff_high"] - row["diff"]
@@ -25,12 +26,13 @@ class Entry(NamedTuple):
 
 
 def marked(difference: float, is_clear: bool) -> str:
+    """Return a difference with its sign, after ▲ or ▼ if it is clear."""
     mark = ("▲ " if difference > 0 else "▼ ") if is_clear else ""
     return f"{mark}{difference:+z.3f}"
 
 
 def window(design: Mapping[str, Any], labels: Mapping[str, str]) -> str:
-    """Which steps the closing values of these metrics come from."""
+    """Return a sentence that says which steps give the closing values of `labels`' metrics."""
     first, last = design["steps"] - design["window"] + 1, design["steps"]
     levels = [lowered(label) for name, label in labels.items() if name not in design["rates"]]
     if first == last or len(levels) == len(labels):
@@ -46,13 +48,15 @@ def serving(service: ServiceSettings) -> str:
 
 
 def lowered(label: str) -> str:
-    """A label within a sentence."""
+    """Return a label as it is written within a sentence."""
     return label.lower().replace("gini", "Gini")
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 arm" or "2,000 users"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(words: Sequence[str]) -> str:
+    """Return words as a list in prose, as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -13,7 +13,7 @@ import pytest
 
 from mira.cli.dashboard import _open_in_browser
 from mira.dashboard.controls import Controls
-from mira.dashboard.live import Shown
+from mira.dashboard.live import ResettableLive
 from mira.scenario import load_scenario
 
 pytestmark = pytest.mark.slow
@@ -209,7 +209,7 @@ def test_a_reset_and_a_closed_page_free_their_simulations(monkeypatch):
         return built
 
     monkeypatch.setattr(controls, "simulation", simulation)
-    Shown.prepare(controls, None)
+    ResettableLive.prepare(controls, None)
     _, rendered = solara.render(solara.AppLayout(children=[Page()]), handle_error=False)
     rendered.find(children=["Reset"]).widget.click()
     assert [array() is None for array in tastes] == [True, False]

@@ -18,6 +18,7 @@ _LIBRARIES = (
 
 
 def used_plugins(scenario: Scenario) -> list[Plugin]:
+    """Return the loaded plug-ins whose components the scenario names."""
     parts = settings_in(scenario.setups)
     return plugins_behind(part.origin for part in parts if isinstance(part, Component))
 

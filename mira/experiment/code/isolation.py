@@ -101,7 +101,7 @@ def _copied(reach: Reach) -> Iterator[Callable[[], list[str]]]:
         yield changed
     finally:
         for name in changed():
-            _say_reset(name)
+            _warn_of_reset(name)
         for variable in reach.variables():
             if _key(variable) not in before:
                 variable.set(MISSING)
@@ -118,7 +118,7 @@ def _key(variable: Variable) -> tuple[int, str]:
 
 
 @cache
-def _say_reset(name: str) -> None:
+def _warn_of_reset(name: str) -> None:
     logging.getLogger("mira").warning(
         "A plug-in changed `%s`, which its class, module or settings hold. That is undone after "
         "each simulation, so that none depends on another.",

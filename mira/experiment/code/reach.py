@@ -27,10 +27,12 @@ class Variable(NamedTuple):
     name: str
 
     def get(self) -> Any:
+        """Return the variable's value, or MISSING."""
         names = vars(self.holder) if isinstance(self.holder, type) else self.holder
         return names.get(self.name, MISSING)
 
     def set(self, value: object) -> None:
+        """Assign a value, or delete the variable if that is MISSING."""
         if value is self.get():
             return
         if isinstance(self.holder, type):

@@ -89,6 +89,7 @@ def is_standard(top: str) -> bool:
 
 
 def library_version(name: str) -> str | None:
+    """Return the version of the distribution `name`, or None if it is not installed."""
     return library.version if (library := _distribution(name)) else None
 
 

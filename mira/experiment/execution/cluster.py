@@ -30,7 +30,7 @@ _TASKS_PER_THREAD = 2
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """A Dask client, which takes its time-outs and TLS settings from Dask's own configuration."""
+    """Yield a client of the Dask scheduler at `address`, with Dask's own time-outs and TLS."""
     try:
         from distributed import Client
     except ImportError:
@@ -45,7 +45,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def memory_per_task(client: Any) -> float | None:
-    """The most that any present worker can give each of its threads, if all have a limit."""
+    """Return the most bytes that any worker has for each thread, or None if one has no limit."""
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
     limits = [worker["memory_limit"] / worker["nthreads"] for worker in workers]
     return float(max(limits)) if limits and all(limits) else None
@@ -54,15 +54,19 @@ def memory_per_task(client: Any) -> float | None:
 def run_on_cluster(
     work: Work, folder: Path, units: list[Unit], progress: Progress, client: Any
 ) -> Iterator[tuple[Unit, Outcome]]:
+    """Run `units` on the cluster of `client`, and yield each with its outcome as it ends.
+
+    Their checkpoints and tables are written to the run folder `folder`.
+    """
     from distributed import KilledWorker
 
     # As a task, unlike scattered data, the payload outlives the workers that hold it.
-    payload = client.submit(_kept, Payload.of(work, with_files=True), pure=False)
+    payload = client.submit(_identity, Payload.of(work, with_files=True), pure=False)
     waiting, threads, counted = deque(units), -1, 0.0
     busy: dict[Any, Unit] = {}
     store = work.store(folder)
     checkpoints: dict[Unit, Checkpoint] = {}
-    news = threading.Event()
+    task_done = threading.Event()
     while waiting or busy:
         if threads < 0 or time.monotonic() > counted + 1:
             before, threads, counted = threads, sum(client.nthreads().values()), time.monotonic()
@@ -72,10 +76,10 @@ def run_on_cluster(
             if (unit := waiting.popleft()) not in checkpoints:
                 checkpoints[unit] = store.checkpoint(unit)
             future = client.submit(_advance, payload, _Task(unit, checkpoints[unit]), pure=False)
-            future.add_done_callback(lambda _: news.set())
+            future.add_done_callback(lambda _: task_done.set())
             busy[future] = unit
-        news.wait(1)
-        news.clear()
+        task_done.wait(1)
+        task_done.clear()
         for future in [future for future in busy if future.done()]:
             unit = busy.pop(future)
             if future.cancelled():
@@ -108,7 +112,7 @@ class _Task:
         self.state = _read([checkpoint.state] if checkpoint.state else [])
 
 
-def _kept(payload: Payload) -> Payload:
+def _identity(payload: Payload) -> Payload:
     return payload
 
 

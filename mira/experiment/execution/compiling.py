@@ -1,4 +1,4 @@
-"""Hearing that Numba has to compile, and cannot just load from its cache."""
+"""Detecting that Numba has to compile, and cannot just load from its cache."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,16 +9,16 @@ _EVENT = "numba:compile"
 
 
 @contextmanager
-def on_compiling(tell: Callable[[], None]) -> Iterator[None]:
-    """Call `tell` once, when the first compilation starts."""
+def on_compiling(callback: Callable[[], None]) -> Iterator[None]:
+    """Call `callback` once, when the first compilation starts."""
 
     class Notice(event.Listener):  # type: ignore[misc]
-        given = False
+        called = False
 
         def on_start(self, _: object) -> None:
-            if not self.given:
-                self.given = True
-                tell()
+            if not self.called:
+                self.called = True
+                callback()
 
         def on_end(self, _: object) -> None:
             pass
@@ -28,6 +28,6 @@ def on_compiling(tell: Callable[[], None]) -> Iterator[None]:
 
 
 def announce_compiling() -> None:
-    """Let listeners in this process hear of a compilation in a worker."""
+    """Tell this process's `on_compiling` callbacks that a worker is compiling."""
     with event.trigger_event(_EVENT):
         pass

@@ -37,6 +37,7 @@ class Payload:
 
     @classmethod
     def of(cls, work: Work, with_files: bool) -> Self:
+        """Pack `work`, with the content of the files that its settings name if `with_files`."""
         paths = named_files(work.scenario) if with_files else []
         numbers = {path: str(number) for number, path in enumerate(paths)}
 
@@ -59,7 +60,10 @@ class Payload:
 
 @lru_cache(maxsize=1)
 def unpack(payload: Payload) -> Work:
-    """Prepare a worker, once per run. Its copies of named files last as long as the work."""
+    """Return the work in a payload, once this worker's code is known to equal the run's.
+
+    The worker's copies of named files last as long as the work does.
+    """
     for name, wanted in payload.versions.items():
         if (version := library_version(name)) not in (None, wanted):
             raise MiraError(f"A worker has {name} {version}, but this run uses {wanted}.")

@@ -23,35 +23,39 @@ from mira.experiment.execution.work import Failure, Outcome
 from mira.scenario import Unit
 
 _MOST_DEATHS = 3
-_NEWS_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _COMPILING = "compiling"
 _THREAD_POOLS = "OMP", "OPENBLAS", "MKL", "NUMBA"
 
 
 class _Worker:
     def __init__(self, threads: int) -> None:
-        self.news, self._far_end = Pipe()
+        self.pipe, self._worker_end = Pipe()
         limits = {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_POOLS}
         self.executor = ProcessPoolExecutor(
-            1, initializer=watchdog.watch, initargs=(self._far_end,), env=limits
+            1, initializer=watchdog.watch, initargs=(self._worker_end,), env=limits
         )
 
     def close(self) -> None:
         self.executor.shutdown(kill_workers=True)
-        self.news.close()
-        self._far_end.close()
+        self.pipe.close()
+        self._worker_end.close()
 
 
 def run_in_processes(
     payload: Payload, folder: Path, units: list[Unit], progress: Progress, count: int, threads: int
 ) -> Iterator[tuple[Unit, Outcome]]:
-    """A unit whose process dies goes on from its checkpoint in a new one."""
+    """Run `units` in `count` processes, and yield each with its outcome as it ends.
+
+    Each process has `threads` threads, and writes to the run folder `folder`. A unit whose process
+    dies goes on from its checkpoint in a new one.
+    """
     waiting = deque(units)
     workers: list[_Worker] = []
     busy: dict[Future[Outcome], tuple[_Worker, Unit]] = {}
     deaths: Counter[Unit] = Counter()
 
-    def employ(worker: _Worker, unit: Unit) -> None:
+    def submit(worker: _Worker, unit: Unit) -> None:
         try:
             future = worker.executor.submit(_complete, payload, folder.resolve(), unit)
         except BrokenProcessPool as error:
@@ -68,17 +72,17 @@ def run_in_processes(
             while waiting or busy:
                 while waiting and len(workers) < count:
                     workers.append(_Worker(threads))
-                    employ(workers[-1], waiting.popleft())
-                done, _ = wait(busy, _NEWS_SECONDS, FIRST_COMPLETED)
+                    submit(workers[-1], waiting.popleft())
+                done, _ = wait(busy, _POLL_SECONDS, FIRST_COMPLETED)
                 for worker, unit in busy.values():
-                    _pass_on(worker, unit, progress)
+                    _relay_messages(worker, unit, progress)
                 for future in done:
                     worker, unit = busy.pop(future)
                     died = isinstance(future.exception(), BrokenProcessPool)
                     if (error := future.exception()) and not died:
                         raise error
                     if waiting and not died:
-                        employ(worker, waiting.popleft())
+                        submit(worker, waiting.popleft())
                     else:
                         workers.remove(worker)
                         worker.close()
@@ -96,24 +100,24 @@ def run_in_processes(
             worker.close()
 
 
-def _pass_on(worker: _Worker, unit: Unit, progress: Progress) -> None:
-    while worker.news.poll():
-        if (news := worker.news.recv()) == _COMPILING:
+def _relay_messages(worker: _Worker, unit: Unit, progress: Progress) -> None:
+    while worker.pipe.poll():
+        if (message := worker.pipe.recv()) == _COMPILING:
             announce_compiling()
-        elif isinstance(news, tuple):
-            logging.getLogger("mira").log(*news)
+        elif isinstance(message, tuple):
+            logging.getLogger("mira").log(*message)
         else:
-            progress.reached(unit, news)
+            progress.reached(unit, message)
 
 
 def _complete(payload: Payload, folder: Path, unit: Unit) -> Outcome:
-    told = time.monotonic()
+    last_sent = time.monotonic()
 
     def stepped(step: int) -> None:
-        nonlocal told
-        if time.monotonic() > told + _NEWS_SECONDS:
-            told = time.monotonic()
-            watchdog.tell(step)
+        nonlocal last_sent
+        if time.monotonic() > last_sent + _POLL_SECONDS:
+            last_sent = time.monotonic()
+            watchdog.send(step)
 
-    with on_compiling(lambda: watchdog.tell(_COMPILING)):
+    with on_compiling(lambda: watchdog.send(_COMPILING)):
         return unpack(payload).complete(folder, unit, stepped)

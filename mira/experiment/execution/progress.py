@@ -7,15 +7,15 @@ from mira.scenario import Scenario, Unit
 
 
 class Progress:
-    """Hears how a run is going. This one stays silent."""
+    """Is told how a run is going. This base class ignores it."""
 
     def started(
         self, scenario: Scenario, folder: Path, worlds: list[dict[str, Any]], left: dict[Unit, int]
     ) -> None:
-        """`left` holds the unfinished units, each with the step that it goes on from."""
+        """Called before any unit runs. `left` gives each unfinished unit's last saved step."""
 
     def reached(self, unit: Unit, step: int) -> None:
-        """Workers leave steps out, and go back to a checkpoint after a crash."""
+        """Called as a unit advances. Workers skip steps, and go back after a crash."""
 
     def note(self, message: str) -> None:
-        pass
+        """Called with a sentence for the user, such as how many processes run."""

@@ -50,21 +50,26 @@ def _start_and_step(work: Work, setup: Setup) -> tuple[float, float]:
     return count * cost.start_per_user, cost.step + count * per_user
 
 
-def workers_pay(seconds: list[float], workers: int, least: float = _LEAST_SAVING) -> bool:
-    """Whether `workers` save `least` seconds on units of these lengths. None can split a unit."""
+def workers_save_time(seconds: list[float], workers: int, least: float = _LEAST_SAVING) -> bool:
+    """Whether `workers` processes save over `least` seconds on units that take `seconds` each."""
     return sum(seconds) - max(sum(seconds) / workers, max(seconds, default=0)) > least
 
 
 def run_serially(
     work: Work, folder: Path, units: list[Unit], progress: Progress, most: int
 ) -> Iterator[tuple[Unit, Outcome]]:
-    """Run every unit here, and say so if the first shows that `most` workers would save minutes."""
+    """Run `units` in this process, and yield each with its outcome as it ends.
+
+    `progress` gets a note if the first unit shows that `most` workers would save minutes.
+    """
     for unit in units:
         began = time.monotonic()
         # Compiling and loading kernels happen once, so they say nothing about the pace.
         with event.install_listener("numba:compiler_lock", kernels := event.TimingListener()):
             outcome = work.complete(folder, unit, partial(progress.reached, unit))
         spent = time.monotonic() - began - (kernels.duration if kernels.done else 0)
-        if unit == units[0] and workers_pay([spent] * len(units[1:]), most, _SAVING_WORTH_A_NOTE):
+        if unit == units[0] and workers_save_time(
+            [spent] * len(units[1:]), most, _SAVING_WORTH_A_NOTE
+        ):
             progress.note(f"This run is slow for its size: --workers {most} would be faster.")
         yield unit, outcome

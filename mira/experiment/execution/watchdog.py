@@ -15,7 +15,7 @@ class _ToParent(logging.Handler):
     """Sends a notice as (level, text), so that the parent shows it as it does its own."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        tell((record.levelno, record.getMessage()))
+        send((record.levelno, record.getMessage()))
 
 
 def watch(parent: Connection) -> None:
@@ -30,10 +30,10 @@ def watch(parent: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-def tell(news: object) -> None:
+def send(message: object) -> None:
     """Send the parent a step, a notice or word of a compilation."""
     with _SENDING, suppress(OSError):
-        _parent.send(news)
+        _parent.send(message)
 
 
 def _end_with_parent() -> None:

@@ -26,6 +26,8 @@ _DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class Failure(NamedTuple):
+    """Why a unit failed: one line, and the traceback of an unexpected exception."""
+
     error: str
     traceback: str | None = None
     is_mistake: bool = False
@@ -38,16 +40,19 @@ Outcome = bool | Failure
 
 @dataclass(frozen=True)
 class Work:
+    """All that a process needs to run any unit. `checkpoint_every` is in seconds."""
+
     scenario: Scenario
     real_worlds: RealWorlds
     threads: int | None = None
     checkpoint_every: float | None = None
 
     def store(self, folder: Path) -> UnitStore:
+        """Return the store of this scenario's units in the run folder `folder`."""
         return UnitStore(folder, self.scenario.arms, tables_of(self.scenario.first))
 
     def complete(self, folder: Path, unit: Unit, stepped: Callable[[int], object]) -> Outcome:
-        """Run a unit into the run folder."""
+        """Run a unit to its end in the run folder `folder`, calling `stepped` with each step."""
         store = self.store(folder)
         outcome = self.advance(checkpoint := store.checkpoint(unit), unit, stepped)
         if outcome is True:
@@ -61,9 +66,18 @@ class Work:
         stepped: Callable[[int], object],
         once: bool = False,
     ) -> Outcome:
-        """Step to the end or, if `once`, to the next checkpoint. `stepped` hears of each step.
+        """Run a unit from its checkpoint, to which its rows and state are added.
 
         Only Ctrl-C, a full disk and a PluginError are raised, since they stop the other units too.
+
+        Args:
+            checkpoint: The unit's progress so far.
+            unit: The cell, arm and replicate.
+            stepped: Called with the number of each step taken.
+            once: Whether to pause at the next checkpoint.
+
+        Returns:
+            True if the unit has finished, False if it has paused, or its failure.
         """
         setup = self.scenario.setups[unit.cell, unit.arm]
         try:

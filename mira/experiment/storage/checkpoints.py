@@ -40,7 +40,7 @@ _BATCH_BYTES = 4_000
 
 
 class Checkpoint:
-    """`record` lists the files that count. Parts join it as they are written."""
+    """An unfinished unit's files in `folder`. Only those that `record` lists count."""
 
     def __init__(self, folder: Path, record: Record) -> None:
         self.folder, self.record = folder, record
@@ -65,10 +65,12 @@ class Checkpoint:
 
     @property
     def state(self) -> Path | None:
+        """The file of the saved simulation, if there is one."""
         return next((self.folder / name for name in self.record if name.endswith(".npz")), None)
 
     @property
     def step(self) -> int:
+        """The step of the saved simulation, or 0."""
         return int(state.stem) if (state := self.state) else 0
 
     def strays(self) -> list[Path]:
@@ -81,22 +83,25 @@ class Checkpoint:
         ]
 
     def rewind(self) -> None:
-        """Keep only what the record lists."""
+        """Delete our files that the record does not list, and make the folder if it is missing."""
         self.folder.mkdir(parents=True, exist_ok=True)
         for path in self.strays():
             path.unlink()
 
     def clear(self) -> None:
+        """Drop all progress, so that the unit starts again."""
         self.record = {}
         self.rewind()
 
     def remove(self) -> None:
+        """Delete the checkpoint, and its folder unless that holds somebody else's files."""
         if self.folder.exists():
             self.clear()
             if not any(self.folder.iterdir()):
                 self.folder.rmdir()
 
     def add(self, step: int, rows: dict[str, pa.RecordBatch]) -> None:
+        """Add one step's rows, by table. They are written once enough are held in memory."""
         for table, batch in rows.items():
             self._held[table].append(batch)
             self._held_bytes += _size(batch)
@@ -119,6 +124,7 @@ class Checkpoint:
         self._held_bytes = 0
 
     def save(self, simulation: "Simulation") -> None:
+        """Write the rows so far, the simulation's state and then the record."""
         self.spill(simulation.now)
         simulation.save(path := self.folder / f"{simulation.now:07}.npz")
         if earlier := self.state:

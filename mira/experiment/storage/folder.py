@@ -26,6 +26,7 @@ _NO_FLOCK = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.E
 
 
 def default_folder(scenario: Scenario) -> Path:
+    """Return a new folder's path under runs/, named after the scenario and the time."""
     name = re.sub(r"\W+", "-", Path(scenario.source).stem).strip("-")
     return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
 
@@ -90,7 +91,7 @@ def require_free(folder: Path) -> None:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The system frees the lock however this process ends."""
+    """Make the run folder and lock it, or raise MiraError if another process is writing to it."""
     folder.mkdir(parents=True, exist_ok=True)
     lock: BaseFileLock
     if _has_flock(folder):

@@ -38,6 +38,7 @@ def data_paths(scenario: Scenario) -> list[Path]:
 
 
 def file_hash(path: Path) -> str:
+    """Return the SHA-256 of an input file, or raise MiraError if it cannot be read."""
     try:
         return sha256_of(path)
     except OSError as error:

@@ -36,6 +36,7 @@ class Design(TypedDict):
 
 
 def design_of(scenario: Scenario) -> Design:
+    """Return the scenario's design, as the manifest records it."""
     setup = scenario.first
     return Design(
         steps=setup.steps,
@@ -86,6 +87,7 @@ def _read(path: Path, advice: str = "") -> Manifest:
 
 
 def write_manifest(folder: Path, manifest: Manifest, name: str = MANIFEST) -> None:
+    """Write the manifest to the file `name` of the run folder, atomically."""
     save_text(own_file(folder, name), json.dumps(manifest, indent=2) + "\n")
 
 
@@ -100,6 +102,7 @@ def require_present_format(folder: Path, manifest: Manifest, action: str) -> Non
 
 
 def write_scenario(folder: Path, manifest: Manifest) -> None:
+    """Write the manifest's scenario to the run folder's scenario.toml."""
     save_text(own_file(folder, SCENARIO), tomli_w.dumps(manifest["scenario"]))
 
 

@@ -14,6 +14,8 @@ from mira.core.system.shell import command_line
 
 
 class Entry(TypedDict):
+    """What a record says of one file. `rows` is None unless it is a table."""
+
     bytes: int
     rows: int | None
     sha256: str
@@ -31,6 +33,7 @@ class DamagedFileError(MiraError):
 
 
 def mending_advice(folder: Path) -> str:
+    """Return a sentence with the command that mends the run in `folder`."""
     return f"To mend the run: {command_line('mira', 'run', '--out', str(folder), '--resume')}"
 
 
@@ -53,6 +56,7 @@ def verify(path: Path, entry: Entry) -> None:
 
 
 def save_record(path: Path, record: Record) -> None:
+    """Write a record as JSON, atomically."""
     # With no final newline, a record that has lost even one byte does not parse.
     save_text(path, json.dumps(record, indent=2, sort_keys=True))
 

@@ -26,7 +26,10 @@ _UNIT_FILE = re.compile(r"cell\d+-arm\d+-replicate\d+\.(parquet|json)")
 
 
 class UnitStore:
-    """A unit has finished once its record is saved, which lists its file of each table."""
+    """The files of the units in a run folder, for the given arms and tables.
+
+    A unit has finished once its record is saved, which lists its file of each table.
+    """
 
     def __init__(self, folder: Path, arms: Iterable[str], tables: Iterable[str]) -> None:
         self.folder, self.arms, self.tables = folder, list(arms), list(tables)
@@ -34,6 +37,7 @@ class UnitStore:
 
     @classmethod
     def of(cls, folder: Path, manifest: Manifest) -> "UnitStore":
+        """Return the store of the run in `folder`, for the format that its manifest gives."""
         arms = manifest["design"]["arms"]
         if manifest["format"] > 1:
             return cls(folder, arms, manifest["tables"])

@@ -30,14 +30,16 @@ def workers():
     ],
 )
 def test_workers_start_only_for_enough_work_to_share(seconds_per_step, steps_left, count, pays):
-    assert serial.workers_pay([seconds_per_step * steps for steps in steps_left], count) is pays
+    assert (
+        serial.workers_save_time([seconds_per_step * steps for steps in steps_left], count) is pays
+    )
 
 
 @pytest.mark.parametrize(("changes", "pays"), [({}, True), ({"replicates": 2}, False)])
 def test_the_demo_takes_two_cores_and_a_small_part_of_it_one(changes, pays):
     work = serial.Work(load_scenario("demo", changes), RealWorlds())
     seconds = serial.estimated_seconds(work, dict.fromkeys(work.scenario.units, 0))
-    assert serial.workers_pay(seconds, 2) is pays
+    assert serial.workers_save_time(seconds, 2) is pays
 
 
 def test_a_large_run_starts_in_workers_and_gives_the_same_files(undisturbed, tmp_path, monkeypatch):
