@@ -15,28 +15,35 @@ if TYPE_CHECKING:
 class BehaviourChecks(Checks):
     """Each kind of rule has a method of its own name, so one class serves them all."""
 
-    def rate(self, result: Any, people: object, users: Ints, items: Ints, felt: Floats) -> Floats:
+    def rate(
+        self, result: Any, people: object, users: Ints, items: Ints, felt: Floats, **_: object
+    ) -> Floats:
         return finite(result, "ratings", users.shape)
 
-    def choose(self, result: Any, users: Ints, slates: Ints, appeal: Floats, luck: object) -> Ints:
+    def choose(
+        self, result: Any, users: Ints, slates: Ints, appeal: Floats, rng: object, **_: object
+    ) -> Ints:
         positions = indices(result, "positions", users.shape, slates.shape[1])
         # Whoever picks an empty slot of a short slate has taken nothing.
         positions[gather(slates, positions[:, None])[:, 0] == NOTHING] = NOTHING
         return positions
 
-    def move(self, result: Any, tastes: Floats, traits: Floats) -> Floats:
+    def move(self, result: Any, tastes: Floats, traits: Floats, **_: object) -> Floats:
         return finite(result, "tastes", tastes.shape)
 
-    def tire(self, result: Any, fatigue: Floats, genres: Floats) -> Floats:
+    def tire(self, result: Any, fatigue: Floats, genres: Floats, **_: object) -> Floats:
         return finite(result, "levels of fatigue", fatigue.shape)
 
-    def risk(self, result: Any, moods: Floats) -> Floats:
+    def risk(self, result: Any, moods: Floats, **_: object) -> Floats:
         return finite(result, "chances", moods.shape, (0, 1))
 
-    def sway(self, result: Any, opinions: Array, ties: object, luck: object) -> Array:
+    def sway(self, result: Any, opinions: Array, ties: object, rng: object, **_: object) -> Array:
         return finite(result, "opinions", opinions.shape, dtype=float)
 
-    def connect(self, result: Any, crowd: Any, luck: object) -> "csr_array | None":
+    def join(self, result: Any, crowd: Any, ties: "csr_array", rng: object) -> Ints:
+        return indices(result, "pairs", (len(result), 2), len(crowd.tastes))
+
+    def connect(self, result: Any, crowd: Any, rng: object) -> "csr_array | None":
         from scipy.sparse import csr_array
 
         if result is None:

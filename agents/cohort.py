@@ -3,73 +3,80 @@
 import mesa
 import numpy as np
 
-from mira.agents.behaviour.habits import Habits
-from mira.agents.behaviour.organic import browse
-from mira.agents.population import Population
-from mira.agents.settings import CohortSettings
-from mira.agents.user import User
-from mira.core.arrays import NOTHING, Floats, Ints
-from mira.learn.ranking.candidates import gather
+from mira.agents.behaviour.rules import Rules
+from mira.agents.behaviour.settings import CohortSettings
+from mira.agents.behaviour.visit import advance, visit
+from mira.agents.user import User, checked_position, checked_rating
+from mira.core.arrays import Floats, Ints
+from mira.core.guard import blaming
 
 
 class Cohort(mesa.Agent):  # type: ignore[misc]
-    """Found in `model.cohorts`, so that `model.agents` holds users and nothing else.
+    """Cohorts are in `model.cohorts`, and not in `model.agents`.
 
-    `members` are rows of the population, and `users` the agents of those who are present.
+    Attributes:
+        members: Ascending rows of the population, including those who have left.
+        kind: The members' class. Whatever it does not override is done for all of them at once.
+        users: The agents of those who are present, by row, once anybody has asked for them.
     """
 
     def __init__(self, model: mesa.Model, name: str, members: Ints, kind: type[User]) -> None:
         super().__init__(model)
         self.remove()
         self.name, self.members, self.kind = name, members, kind
-        self.people: Population = model.people
         self.users: dict[int, User] = {}
 
     @property
     def settings(self) -> CohortSettings:
+        """The cohort's settings at the present step."""
         settings: CohortSettings = self.model.phase.cohorts[self.name]
         return settings
 
     @property
-    def habits(self) -> Habits:
-        return Habits(self.settings, self.people, self.model.streams, self.model.now)
+    def rules(self) -> Rules:
+        """The cohort's behaviour at the present step."""
+        return Rules(self.settings, self.model.people, self.model.steps)
 
     def arrive(self) -> None:
-        self.habits.arrive(self.members)
+        """Decide which members visit."""
+        self.rules.arrive(self.members)
 
     def step(self) -> None:
-        """Visitors take an item or none, and rate it."""
-        visits, visitors = self.people.visits, self._visitors()
-        browsers = visitors[(visits.organic & ~visits.tipped)[visitors]]
-        luck = self.model.streams("browse", self.model.now)
-        visits.items[browsers] = browse(self.people, browsers, luck)
-        readers = visitors[~visits.organic[visitors]]
-        slates = visits.slates.take(readers, axis=0)
-        visits.positions[readers] = positions = self._choose(readers, slates)
-        visits.items[readers] = gather(slates, positions[:, None])[:, 0]
-        takers = visitors[visits.items[visitors] != NOTHING]
-        visits.affinities[takers] = self.people.affinity(takers, visits.items[takers])
-        visits.ratings[takers] = self._rate(takers, visits.items[takers])
+        """Let the visitors take items and rate them."""
+        if self.kind.step is User.step:
+            self.visit(self.members)
+        else:
+            self._call_each("step")
 
     def advance(self) -> None:
-        """Once every cohort has stepped, the visits change those who made them."""
-        habits, visits, visitors = self.habits, self.people.visits, self._visitors()
-        habits.harden(visitors[~visits.organic[visitors]])
-        habits.drift(visitors[visits.items[visitors] != NOTHING])
-        habits.tire(self.members)
-        habits.reflect(visitors)
+        """Once every agent has stepped, let the visits change those who made them."""
+        if self.kind.advance is User.advance:
+            advance(self.rules, self.members)
+        else:
+            self._call_each("advance")
 
-    def _visitors(self) -> Ints:
-        return np.asarray(self.members[self.people.visits.visiting[self.members]])
+    def visit(self, users: Ints) -> None:
+        """Make the default visit of some members, with their class's `choose` and `rate`."""
+        rules, kind = self.rules, self.kind
+        choose = rules.choose if kind.choose is User.choose else self._choose_each
+        visit(rules, users, choose, rules.rate if kind.rate is User.rate else self._rate_each)
 
-    def _choose(self, users: Ints, slates: Ints) -> Ints:
-        if self.kind.choose is User.choose:
-            return self.habits.choose(users, slates)
-        return np.array([self.users[row].checked_position() for row in users.tolist()], np.int32)
+    def _call_each(self, method: str) -> None:
+        with blaming(f"{self.kind.__name__}.{method}"):
+            for row, user in list(self.users.items()):
+                if row in self.users:  # An earlier one may have removed it.
+                    getattr(user, method)()
 
-    def _rate(self, users: Ints, items: Ints) -> Floats:
-        if self.kind.rate is User.rate:
-            return self.habits.rate(users, items)
-        ratings = np.array([self.users[row].checked_rating() for row in users.tolist()])
-        scale = self.people.scale
-        return scale.from_unit(scale.to_unit(ratings)) if scale.step else ratings.astype(np.float32)
+    def _choose_each(self, users: Ints, slates: Ints, pick: int) -> Ints:
+        agents = [self._agent(row) for row in users.tolist()]
+        return np.array(list(map(checked_position, agents, slates)), np.int32)
+
+    def _rate_each(self, users: Ints, items: Ints) -> Floats:
+        agents, ids = map(self._agent, users.tolist()), self.model.items.catalogue.ids
+        rated = zip(agents, (ids[item] for item in items), strict=True)
+        return np.array([checked_rating(user, user.rate, item) for user, item in rated], np.float32)
+
+    def _agent(self, row: int) -> User:
+        """A user who removes themselves in `choose` still rates what they took."""
+        agent: User = self.users.get(row) or self.model.roster.departed[row]
+        return agent

@@ -4,48 +4,78 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mira.agents.settings import CohortSettings
+from mira.agents.behaviour.settings import CohortSettings
 from mira.core.arrays import NOTHING, Array, Floats, Ints
 from mira.core.errors import MiraError
 from mira.core.streams import Stream
 
+Cohorts = Mapping[str, CohortSettings]
 
-def deal(
-    cohorts: Mapping[str, CohortSettings], listed: Mapping[str, Ints], phi: Floats, luck: Stream
-) -> dict[str, Ints]:
-    """Each cohort's members, in ascending order.
+
+def deal(cohorts: Cohorts, listed: Mapping[str, Ints], phi: Floats, rng: Stream) -> Ints:
+    """Return each user's cohort, as an index into `cohorts`. Sizes follow the shares.
 
     `listed` users are placed first, and shares divide the others. Random cohorts draw next. The
     rest go in order of falling `phi` to detected cohorts, those of the polarized style first.
     """
-    names = list(cohorts)
-    cohort_of = np.full(len(phi), NOTHING)
+    numbers, shares = _place_listed(cohorts, listed, len(phi))
+    shuffled = rng.generator().permutation(len(phi))
+    waiting = shuffled[numbers[shuffled] == NOTHING]
+    edges = np.rint(np.cumsum(shares) / (shares.sum() or 1) * len(waiting)).astype(int)
+    sizes, settings = np.diff(edges, prepend=0), list(cohorts.values())
+    for number in _turns(cohorts):
+        if settings[number].members == "detected":
+            waiting = waiting[np.argsort(-phi[waiting], kind="stable")]
+        dealt, waiting = np.split(waiting, [sizes[number]])
+        numbers[dealt] = number
+    return numbers
+
+
+def deal_newcomers(
+    cohorts: Cohorts,
+    listed: Mapping[str, Ints],
+    phi: Floats,
+    first: int,
+    founders: Ints,
+    founders_phi: Floats,
+    rng: Stream,
+) -> Ints:
+    """Return the cohorts of the users from row `first` on. Each is dealt alone, as `deal` would.
+
+    A newcomer's turn is a keyed draw. Among detected cohorts it is their rank by `phi` among those
+    cohorts' founders, whose numbers and scores are `founders` and `founders_phi`.
+    """
+    numbers, shares = _place_listed(cohorts, listed, len(phi))
+    turns, rows = np.array(_turns(cohorts)), first + np.arange(len(phi))
+    is_detected = np.array([cohort.members == "detected" for cohort in cohorts.values()])
+    draws, jitters = rng.uniform(rows, np.arange(2)[None]).T.astype(float)
+    peers = np.sort(-founders_phi[is_detected[founders]])
+    above, level = (np.searchsorted(peers, -phi, side) for side in ("left", "right"))
+    ranks = (above + jitters * (level - above + 1)) / (len(peers) + 1)
+    at_random, total = shares[~is_detected].sum(), shares.sum()
+    places = np.where(
+        draws * total < at_random, draws * total, at_random + ranks * (total - at_random)
+    )
+    dealt = turns[np.searchsorted(np.cumsum(shares[turns])[:-1], places, "right")]
+    return np.where(numbers == NOTHING, dealt, numbers).astype(np.int32)
+
+
+def _turns(cohorts: Cohorts) -> list[int]:
+    keys = [(one.members != "random", one.style.name != "polarized") for one in cohorts.values()]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def _place_listed(cohorts: Cohorts, listed: Mapping[str, Ints], count: int) -> tuple[Ints, Array]:
+    """The cohorts of listed users, with NOTHING for others, and the shares that divide those."""
+    names, numbers = list(cohorts), np.full(count, NOTHING, np.int32)
     for name, users in listed.items():
-        if (taken := cohort_of[users].max(initial=NOTHING)) != NOTHING:
+        if (taken := numbers[users].max(initial=NOTHING)) != NOTHING:
             raise MiraError(f"Cohorts '{names[taken]}' and '{name}' list the same user.")
-        cohort_of[users] = names.index(name)
-    shuffled = luck.generator().permutation(len(phi))
-    waiting = shuffled[cohort_of[shuffled] == NOTHING]
+        numbers[users] = names.index(name)
     shares = np.array([0 if name in listed else cohorts[name].share for name in names], float)
-    if len(waiting) and not shares.any():
+    if (left := np.count_nonzero(numbers == NOTHING)) and not shares.any():
         raise MiraError(
-            f"{len(waiting):,} users belong to no cohort. Give some cohort a share above 0 and no "
+            f"{left:,} users belong to no cohort. Give some cohort a share above 0 and no "
             "file of members."
         )
-    sizes = _apportion(shares, len(waiting))
-
-    def turn(name: str) -> tuple[bool, bool]:
-        return cohorts[name].members != "random", cohorts[name].style.name != "polarized"
-
-    for name in sorted(names, key=turn):
-        if cohorts[name].members == "detected":
-            waiting = waiting[np.argsort(-phi[waiting], kind="stable")]
-        dealt, waiting = np.split(waiting, [sizes[names.index(name)]])
-        cohort_of[dealt] = names.index(name)
-    return {name: np.flatnonzero(cohort_of == n).astype(np.int32) for n, name in enumerate(names)}
-
-
-def _apportion(shares: Array, total: int) -> Array:
-    """Whole numbers that add up to `total`, each within one of its exact share."""
-    edges = np.rint(np.cumsum(shares) / (shares.sum() or 1) * total).astype(int)
-    return np.asarray(np.diff(edges, prepend=0))
+    return numbers, shares

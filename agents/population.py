@@ -1,134 +1,228 @@
-"""The true state of people and items, which the recommender never sees."""
+"""The true state of people, which the recommender never sees."""
+
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from mira.agents.turnover import Timetable
-from mira.core.arrays import NOTHING, Bools, Floats, Ints
-from mira.core.dataset import Dataset
+from mira.agents.items import ItemPool
+from mira.agents.preferences.factors import FactorPreferences, factors_of
+from mira.agents.preferences.protocol import PreferenceModel
+from mira.agents.visits import Visits
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows, grown
+from mira.core.catalogue import join_columns, take_columns
 from mira.core.histories import Histories
-from mira.learn.factorization.factors import Factors, directions
+from mira.core.ratings import Ratings
+from mira.core.registry import Component
+from mira.core.state import carry_over
+from mira.core.streams import Streams
+from mira.learn.factorization.factors import Factors
 from mira.learn.people.own_styles import OwnStyles
+from mira.learn.ranking.candidates import gather, strongest, without
+from mira.learn.ranking.tie_break import TieBreak
+from mira.learn.ranking.top_k import Ranker, Ranking
+
+_SCORES_AT_ONCE = 2**20
 
 
-class Visits:
-    """What happened to each user in the latest step. NOTHING and NaN mean that nothing did."""
+class UserBatch(NamedTuple):
+    """Users as they start: (users, traits) `tastes`, and an entry each in the other fields."""
 
-    STATE = (
-        *("visiting", "organic", "tipped", "slates", "positions"),
-        *("items", "ratings", "affinities", "vectors"),
+    ids: list[str]
+    tastes: Floats
+    biases: Floats
+    polarization: Floats
+    """The detector's score for a real user's ratings, by which cohorts are dealt."""
+    activity: Floats
+    """A real user's number of ratings over the mean."""
+    own_styles: OwnStyles | None
+    attributes: dict[str, list[str]]
+
+    def take(self, rows: Array) -> Self:
+        """Return some of the users."""
+        return type(self)(
+            [self.ids[row] for row in rows],
+            *(self.tastes[rows], self.biases[rows], self.polarization[rows], self.activity[rows]),
+            self.own_styles and self.own_styles.take(rows),
+            take_columns(self.attributes, rows),
+        )
+
+    def extended(self, more: "UserBatch") -> Self:
+        """Return these users followed by `more`."""
+        return type(self)(
+            self.ids + more.ids,
+            np.concatenate([self.tastes, more.tastes[:, : self.tastes.shape[1]]]),
+            np.concatenate([self.biases, more.biases]),
+            np.concatenate([self.polarization, more.polarization]),
+            np.concatenate([self.activity, more.activity]),
+            self.own_styles and more.own_styles and _joined(self.own_styles, more.own_styles),
+            join_columns(self.attributes, len(self.ids), more.attributes, len(more.ids)),
+        )
+
+
+def _joined(first: OwnStyles, second: OwnStyles) -> OwnStyles:
+    """Both are rows of one data set's styles, so they share its sorted ratings."""
+    own, other = first.ratings, second.ratings
+    return first._replace(
+        ratings=own._replace(
+            starts=np.append(own.starts, other.starts), ends=np.append(own.ends, other.ends)
+        ),
+        means=np.append(first.means, second.means),
+        deviations=np.append(first.deviations, second.deviations),
+        quirks=np.append(first.quirks, second.quirks),
     )
-
-    def __init__(self, vectors: Floats, slate: int) -> None:
-        self.vectors, n_users = vectors, len(vectors)
-        """Users' true factors before the step changed them."""
-        self.visiting, self.organic = np.zeros(n_users, bool), np.zeros(n_users, bool)
-        self.tipped = np.zeros(n_users, bool)
-        """Those organic visits that followed a friend's tip."""
-        self.slates = np.full((n_users, slate), NOTHING, np.int32)
-        self.positions = np.full(n_users, NOTHING, np.int32)
-        self.items = np.full(n_users, NOTHING, np.int32)
-        self.ratings = np.full(n_users, np.nan, np.float32)
-        self.affinities = np.full(n_users, np.nan, np.float32)
-
-    @property
-    def raters(self) -> Ints:
-        return np.flatnonzero(self.items != NOTHING).astype(np.int32)
 
 
 class Population:
-    """A row for each user who will ever take part; masks say who and what is there now.
+    """A row for each user so far. It answers for their preferences, less any fatigue.
 
-    affinity = user bias + item bias + taste . item traits - fatigue . item genres
+    Attributes:
+        start: The users as they were when they came.
+        items: The item pool.
+        tastes: (users, traits), as they are now.
+        fatigue: (users, genres) affinity lost to boredom. No columns until someone can be bored.
+        extremity, moods: An entry for each user. A mood is NaN before the first visit.
+        favourites: The latest item that each user liked, or NOTHING.
+        n_joined: The first so many rows have joined. Any others are reserved.
+        present: Who has joined and not left.
+        histories: Every user's ratings so far.
+        visits: The latest step.
     """
 
     STATE = (
-        *("tastes", "fatigue", "extremity", "moods", "favourites", "present"),
-        *("available", "item_counts", "item_sums", "histories", "visits"),
+        *("tastes", "fatigue", "extremity", "moods", "favourites", "n_joined", "present"),
+        *("histories", "visits", "preferences"),
     )
 
     def __init__(
         self,
-        data: Dataset,
-        truth: Factors,
-        popularity: Floats,
-        timetable: Timetable,
-        own_styles: OwnStyles | None = None,
-        own_activity: Floats | None = None,
+        users: UserBatch,
+        n_joined: int,
+        items: ItemPool,
+        history: Ratings,
+        preferences: Component[PreferenceModel],
+        streams: Streams,
+        repeats: bool = False,
     ) -> None:
-        history, n_users = data.ratings, data.ratings.n_users
-        self.start, self.popularity, self.timetable = truth, popularity, timetable
-        self.own_styles, self.scale = own_styles, history.scale
-        self.own_activity = np.ones(n_users, np.float32) if own_activity is None else own_activity
-        self.genres = directions(_genres(data.catalogue.genres, truth.items).astype(np.float32))
-        self.tastes = truth.users.copy()
-        self.fatigue = np.zeros((n_users, 0), np.float32)
-        """It has no columns until somebody can be bored."""
-        self.extremity = np.zeros(n_users, np.float32)
-        self.moods = np.full(n_users, np.nan, np.float32)
-        self.favourites = np.full(n_users, NOTHING, np.int32)
-        """The latest item that each user liked."""
-        self.present, self.available = timetable.joins == 0, timetable.debuts == 0
-        self.item_counts = np.zeros(history.n_items, np.int64)
-        self.item_sums = np.zeros(history.n_items)
-        self.histories = Histories(history)
-        self.visits = Visits(self.tastes.copy(), 0)
-        self._tally(history.users, history.items, history.values)
+        self.start, self.items, self.streams, self.scale = users, items, streams, history.scale
+        self.n_joined, self.present = n_joined, np.arange(len(users.ids)) < n_joined
+        self.tastes = users.tastes.copy()
+        self.fatigue = np.zeros((len(self), 0), np.float32)
+        self.extremity = np.zeros(len(self), np.float32)
+        self.moods = np.full(len(self), np.nan, np.float32)
+        self.favourites = np.full(len(self), NOTHING, np.int32)
+        self.histories, self.visits = Histories(history, repeats), self.no_visits(0)
+        self._count(history.users, history.items, history.values)
+        self._model, self._modelled = preferences, (len(self), len(items))
+        self.ids, self.attributes, self.biases = users.ids, users.attributes, users.biases
+        self.preferences = preferences.build(self)
 
     def __len__(self) -> int:
         return len(self.tastes)
 
-    def begin(self, step: int, slate: int) -> None:
-        """Let in whoever and whatever is due, and clear the visits."""
-        joins, debuts, expiries = self.timetable
-        if step > 0:
-            self.present |= joins == step
-            self.available = (debuts <= step) & (step < expiries)
-        self.visits = Visits(self._vectors(), slate)
+    @property
+    def own_styles(self) -> OwnStyles | None:
+        """Real users' rating styles, or None in a synthetic world."""
+        return self.start.own_styles
+
+    def add(self, users: UserBatch) -> None:
+        """Append rows for users who have yet to `join`."""
+        first, self.start = len(self), self.start.extended(users)
+        self.ids, self.attributes = self.start.ids, self.start.attributes
+        self.biases = self.start.biases
+        self.tastes = np.concatenate([self.tastes, self.start.tastes[first:]])
+        empty = {"fatigue": 0, "extremity": 0, "moods": np.nan, "favourites": NOTHING, "present": 0}
+        for name, value in empty.items():
+            setattr(self, name, grown(getattr(self, name), len(self), value))
+
+    def join(self, count: int) -> None:
+        """Let the next `count` rows take part."""
+        self.present[self.n_joined : self.n_joined + count] = True
+        self.n_joined += count
+
+    def resize(self) -> None:
+        """Fit the histories and the preference model to the users and items that were added."""
+        if (sizes := (len(self), len(self.items))) != self._modelled:
+            self.histories.grow(*sizes)
+            old, self.preferences, self._modelled = self.preferences, self._model.build(self), sizes
+            carry_over(old, self.preferences)
+
+    def no_visits(self, slate: int) -> Visits:
+        """Return an empty record of a step that opens now, with slates of this length."""
+        return Visits(self.tastes, self.fatigue, slate)
 
     def allow_boredom(self) -> None:
+        """Give `fatigue` its columns."""
         if not self.fatigue.size:
-            self.fatigue = np.zeros((len(self), self.genres.shape[1]), np.float32)
+            self.fatigue = np.zeros((len(self), self.items.genres.shape[1]), np.float32)
+
+    def at_opening(self) -> Self:
+        """Return a view in which tastes and fatigue are as they were when the step opened."""
+        view = copy(self)
+        view.tastes, view.fatigue = self.visits.tastes, self.visits.fatigue
+        return view
+
+    def interest(self, users: Ints, items: Ints) -> Floats:
+        """Return how much users are drawn to items. `items` has an entry or a row for each."""
+        return self._less_fatigue(self.preferences.interest(self, users, items), users, items)
 
     def affinity(self, users: Ints, items: Ints) -> Floats:
-        """`items` has an entry, or a row, for each of `users`."""
-        affinities = self.start._replace(users=self.tastes).score(users, items)
-        if self.fatigue.size:
-            # A sum of its own leaves those who are not bored exactly as they would have been.
-            affinities -= Factors.unbiased(self.fatigue, self.genres).score(users, items)
-        return affinities
+        """Return how much users would enjoy items. `items` has an entry or a row for each."""
+        return self._less_fatigue(self.preferences.affinity(self, users, items), users, items)
 
-    def truth(self, vectors: Floats | None = None) -> Factors:
-        """Affinities as one product, by default as they are now. Fatigue counts as more traits."""
-        users, items = self._vectors() if vectors is None else vectors, self.start.items
-        if users.shape[1] > items.shape[1]:
-            items = np.hstack([items, self.genres])
-        return self.start._replace(users=users, items=items)
+    def best(
+        self, users: Ints, among: Ints, excluded: Rows, count: int, tie_break: TieBreak
+    ) -> Ranking:
+        """Return each user's `count` items of greatest affinity; see `Preferences.best`."""
+        if self.preferences.__class__.affinity is FactorPreferences.affinity:
+            return Ranker(self._as_factors(), tie_break).among(among).best(users, excluded, count)
+        best, size = Ranking.empty(len(users), count), max(1, _SCORES_AT_ONCE // max(1, len(among)))
+        for start in range(0, len(users), size):
+            rows = np.arange(start, min(start + size, len(users)))
+            items = np.tile(among, (len(rows), 1))
+            scores, level = self.affinity(users[rows], items), np.zeros_like(items)
+            items = without(items, excluded.take(rows), len(self.items))
+            places = strongest(items, level, scores, level, count, tie_break, users[rows])
+            best.items[rows], best.scores[rows] = (
+                gather(items, places),
+                gather(scores, places, -np.inf),
+            )
+        return best
+
+    def excluded(self, users: Ints) -> Rows:
+        """Return, for each of `users`, the items that they will not take again."""
+        rows = self.histories.rows.take(users)
+        return rows._replace(ends=rows.starts) if self.histories.repeats else rows
 
     def displayed_means(self, items: Ints) -> Floats:
-        """Mean ratings before the present step, on the scale taken as [0, 1]; NaN if unrated."""
-        counts = self.item_counts[items]
-        return self.scale.to_unit(self.item_sums[items] / np.where(counts, counts, np.nan))
+        """Return mean ratings before this step, on the scale taken as [0, 1]; NaN if unrated."""
+        counts = self.items.taken[items]
+        return self.scale.to_unit(self.items.rating_sums[items] / np.where(counts, counts, np.nan))
 
-    def remember(self) -> None:
-        """Add the latest step's ratings to the histories."""
-        raters = self.visits.raters
-        rated = raters, self.visits.items[raters], self.visits.ratings[raters]
-        self.histories.append(*rated)
-        self._tally(*rated)
+    def leave(self, users: Ints | Bools) -> None:
+        """Let users leave for good."""
+        self.present[users] = False
 
-    def _tally(self, users: Ints, items: Ints, ratings: Floats) -> None:
-        self.item_counts += np.bincount(items, minlength=len(self.item_counts))
-        self.item_sums += np.bincount(items, ratings, len(self.item_sums))
+    def remember(self, users: Ints, items: Ints, ratings: Floats) -> None:
+        """Add a step's ratings, grouped by user, to the histories."""
+        self.histories.append(users, items, ratings)
+        self._count(users, items, ratings)
+
+    def _count(self, users: Ints, items: Ints, ratings: Floats) -> None:
+        self.items.count_ratings(items, ratings)
         liked = np.flatnonzero(ratings >= self.scale.liked)
         self.favourites[users[liked]] = items[liked]
 
-    def _vectors(self) -> Floats:
-        return np.hstack([self.tastes, -self.fatigue]) if self.fatigue.size else self.tastes.copy()
+    def _less_fatigue(self, values: Floats, users: Ints, items: Ints) -> Floats:
+        if not self.fatigue.size:
+            return values
+        # A sum of its own leaves those who are not bored exactly as they would have been.
+        return values - Factors.unbiased(self.fatigue, self.items.genres).score(users, items)
 
-
-def _genres(known: Bools, traits: Floats) -> Bools:
-    """Where the data has no genres, an item's is its strongest true trait, with its sign."""
-    if known.any():
-        return known
-    signed = np.hstack([traits, -traits])
-    return np.asarray(np.arange(signed.shape[1]) == signed.argmax(axis=1)[:, None])
+    def _as_factors(self) -> Factors:
+        """Fatigue counts as further traits, so that one product ranks all items."""
+        factors = factors_of(self)
+        if not self.fatigue.size:
+            return factors
+        users, items = np.hstack([self.tastes, -self.fatigue]), self.items.genres
+        return factors._replace(users=users, items=np.hstack([factors.items, items]))

@@ -1,77 +1,129 @@
 """A user: a Mesa agent whose attributes show one row of the population's arrays."""
 
+from collections.abc import Callable
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import mesa
 import numpy as np
 
-from mira.agents.behaviour.habits import Habits
+from mira.agents.behaviour.rules import Rules
+from mira.agents.behaviour.visit import advance
 from mira.agents.population import Population
 from mira.core.arrays import NOTHING, Floats, Ints
 from mira.core.errors import MiraError
 from mira.core.guard import OutputError, blaming, finite
 
+Value = TypeVar("Value")
+
+
+class _View(Generic[Value]):
+    """A property that gives way to a subclass's own attribute of the same name."""
+
+    def __init__(self, read: Callable[[Any], Value]) -> None:
+        self._read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, user: object, kind: type | None = None) -> Value:
+        return self if user is None else self._read(user)  # type: ignore[return-value]
+
 
 class User(mesa.Agent):  # type: ignore[misc]
-    """Values that concern the latest step are None if the user took nothing in it.
-
-    A subclass may override `choose` and `rate`, which are then called user by user.
+    """A subclass may override `choose`, `rate`, `step` and `advance`, which are then called user by
+    user. Items are named by their ids. Values that concern the latest step are None if the user
+    took nothing in it.
     """
 
     STATE: ClassVar[tuple[str, ...]] = ()
     """A subclass's own attributes, for `Simulation.save` to keep."""
 
     def __init__(self, model: mesa.Model, row: int, cohort: str) -> None:
+        self.row, self.cohort = row, cohort
         super().__init__(model)
-        self.row, self.cohort, self.unique_id = row, cohort, row + 1
+
+    def step(self) -> None:
+        """If the user is `visiting`, take items by `choose` or by browsing, and `rate` them.
+
+        An override is called at every step, on every member who is present.
+        """
+        self.model.require_visits()
+        self.model.roster.cohorts[self.cohort].visit(self._rows)
+
+    def advance(self) -> None:
+        """After all agents have stepped, apply the cohort's hardening, drift, boredom and churn."""
+        self.model.require_visits()
+        advance(self._rules, self._rows)
+
+    def remove(self) -> None:
+        """Leave for good."""
+        self.model.roster.dismiss(self)
 
     def choose(self, slate: list[str]) -> str | None:
-        """The id of the item to take, or None. By default, as the cohort's choice rule has it."""
+        """Return the item to take, or None. By default, as the cohort's choice rule has it.
+
+        In a cohort with several `picks` it is asked again with the rest, until it returns None.
+        """
         if not slate:
             return None
-        position = self._habits.choose(self._rows, self._items(*slate)[None])[0]
+        slates = self._people.items.find(slate)[None]
+        position = self._rules.choose(self._rows, slates, len(self._taken))[0]
         return None if position == NOTHING else slate[position]
 
     def rate(self, item: str) -> float:
-        """A rating on the data's scale. By default, as the cohort's style has it."""
-        return float(self._habits.rate(self._rows, self._items(item))[0])
+        """Return a rating on the data's scale. By default, as the cohort's style has it."""
+        return float(self._rules.rate(self._rows, self._people.items.find([item]))[0])
+
+    def take(self, item: str, rating: float | None = None) -> None:
+        """In an overridden `step`, take any item on offer, in place of the default visit.
+
+        Args:
+            item: Its id. It counts as taken from the slate if it is there.
+            rating: On the data's scale. By default, `rate` gives it.
+        """
+        self.model.require_visits()
+        people, visits, rows = self._people, self._people.visits, self._rows
+        items, excluded = people.items.find([item]), people.excluded(rows)
+        is_spent = item in self._taken or items[0] in excluded.columns[excluded.span(0)]
+        if is_spent or not people.items.available[items[0]]:
+            problem = "has already taken it" if is_spent else "is not offered it"
+            raise MiraError(f"User '{self.id}' cannot take the item '{item}', and {problem}.")
+        value = checked_rating(self, self.rate if rating is None else lambda _: rating, item)
+        pick, slate = len(self._taken), self.slate
+        if not visits.acted[self.row]:
+            visits.tips[self.row], visits.organic[self.row] = NOTHING, not visits.visiting[self.row]
+        visits.acted[self.row] = True
+        visits.organic[self.row] &= item not in slate
+        visits.add(rows, pick, items, slate.index(item) if item in slate else NOTHING)
+        visits.ratings[self.row, pick], visits.affinities[self.row, pick] = (
+            value,
+            self.affinity(item),
+        )
+
+    def interest(self, item: str) -> float:
+        """Return how much the user is drawn to an item now."""
+        return float(self._people.interest(self._rows, self._people.items.find([item]))[0])
 
     def affinity(self, item: str) -> float:
-        """How much the user truly likes an item now."""
-        return float(self._people.affinity(self._rows, self._items(item))[0])
+        """Return how much the user would enjoy an item now."""
+        return float(self._people.affinity(self._rows, self._people.items.find([item]))[0])
 
     def genres(self, item: str) -> list[str]:
-        return list(self.model.data.catalogue.genres_of(self._items(item)[0]))
-
-    def checked_position(self) -> int:
-        """Where the item that `choose` names stands in the slate."""
-        slate = self.slate
-        with blaming(f"{type(self).__name__}.choose"):
-            item = self.choose(list(slate))
-            if item is not None and not (isinstance(item, str) and item in slate):
-                raise OutputError(f"{item!r}, which is not an id in the slate of user '{self.id}'")
-        return NOTHING if item is None else slate.index(item)
-
-    def checked_rating(self) -> float:
-        scale = self._people.scale
-        # The ends of a scale need not be exact in the float32 of a default rating.
-        low, high = np.float32(scale.low), np.float32(scale.high)
-        with blaming(f"{type(self).__name__}.rate"):
-            rating = self.rate(str(self.item))
-            if not isinstance(rating, Real) or not low <= np.float32(rating) <= high:
-                raise OutputError(f"{rating!r}, which is not on the scale of {scale}")
-        return float(rating)
+        """Return the names of an item's genres."""
+        return self._people.items.catalogue.genres_of(self._people.items.find([item])[0])
 
     @property
     def id(self) -> str:
         """The user's id in the data."""
-        return str(self.model.data.user_ids[self.row])
+        return self._people.ids[self.row]
+
+    @_View
+    def attributes(self) -> dict[str, str]:
+        """The user's row of `world.people`."""
+        return {name: values[self.row] for name, values in self._people.attributes.items()}
 
     @property
     def settings(self) -> Any:
-        """Those of a subclass that the cohort names under `user`."""
-        return self._habits.settings.user.settings
+        """The settings of a subclass that the cohort names under `user`."""
+        return self._rules.settings.user.settings
 
     @property
     def taste(self) -> Floats:
@@ -83,8 +135,14 @@ class User(mesa.Agent):  # type: ignore[misc]
         with blaming(f"An assignment to {type(self).__name__}.taste"):
             self._people.tastes[self.row] = finite(taste, "values", np.shape(taste))
 
+    @_View
+    def start_taste(self) -> Floats:
+        """A copy of the taste with which the user came."""
+        return np.array(self._people.start.tastes[self.row])
+
     @property
     def extremity(self) -> float:
+        """From 0, an even use of the rating scale, to 1, its ends alone. Assign to change it."""
         return float(self._people.extremity[self.row])
 
     @extremity.setter
@@ -102,25 +160,48 @@ class User(mesa.Agent):  # type: ignore[misc]
         """The detector's score phi for all of this user's ratings."""
         return float(self.model.snapshot.phi[self.row])
 
+    @_View
+    def history(self) -> list[tuple[str, float]]:
+        """The items and ratings of all closed steps and of the start, oldest first."""
+        rows = self._people.histories.rows
+        span = rows.span(self.row)
+        return list(
+            zip(self._item_ids(rows.columns[span]), rows.values[span].tolist(), strict=True)
+        )
+
+    @_View
+    def visiting(self) -> bool:
+        """Whether the user came to the platform in the latest step."""
+        return bool(self._people.visits.visiting[self.row])
+
     @property
     def slate(self) -> list[str]:
-        """The ids of the items shown in the latest step."""
-        ids = self.model.data.catalogue.ids
-        return [ids[item] for item in self._people.visits.slates[self.row] if item != NOTHING]
+        """The items shown in the latest step."""
+        return self._item_ids(self._people.visits.slates[self.row])
+
+    @_View
+    def taken(self) -> list[str]:
+        """The items taken in the latest step, in order."""
+        return self._taken
 
     @property
     def item(self) -> str | None:
-        item = self._people.visits.items[self.row]
-        return None if item == NOTHING else str(self.model.data.catalogue.ids[item])
+        """The first item taken in the latest step."""
+        return next(iter(self._taken), None)
 
     @property
     def rating(self) -> float | None:
-        return None if self.item is None else float(self._people.visits.ratings[self.row])
+        """The user's rating of `item`."""
+        return None if self.item is None else float(self._people.visits.ratings[self.row, 0])
 
     @property
     def satisfaction(self) -> float | None:
-        """The user's true affinity for the item taken."""
-        return None if self.item is None else float(self._people.visits.affinities[self.row])
+        """The user's true affinity for `item`."""
+        return None if self.item is None else float(self._people.visits.affinities[self.row, 0])
+
+    @property
+    def _taken(self) -> list[str]:
+        return self._item_ids(self._people.visits.items[self.row])
 
     @property
     def _people(self) -> Population:
@@ -128,16 +209,36 @@ class User(mesa.Agent):  # type: ignore[misc]
         return people
 
     @property
-    def _habits(self) -> Habits:
-        habits: Habits = self.model.roster.cohorts[self.cohort].habits
-        return habits
+    def _rules(self) -> Rules:
+        rules: Rules = self.model.roster.cohorts[self.cohort].rules
+        return rules
 
     @property
     def _rows(self) -> Ints:
         return np.array([self.row], np.int32)
 
-    def _items(self, *ids: str) -> Ints:
-        try:
-            return np.array([self.model.data.catalogue.index[item] for item in ids], np.int32)
-        except KeyError as error:
-            raise MiraError(f"Unknown item {error}.") from None
+    def _item_ids(self, items: Ints) -> list[str]:
+        ids = self._people.items.catalogue.ids
+        return [ids[item] for item in items.tolist() if item != NOTHING]
+
+
+def checked_position(user: User, slate: Ints) -> int:
+    """Return where the item that a user's `choose` names stands in a row of item indices."""
+    ids = user._item_ids(slate)
+    with blaming(f"{type(user).__name__}.choose"):
+        item = user.choose(list(ids))
+        if item is not None and not (isinstance(item, str) and item in ids):
+            raise OutputError(f"{item!r}, which is not an id in the slate of user '{user.id}'")
+    return NOTHING if item is None else ids.index(item)
+
+
+def checked_rating(user: User, rate: Callable[[str], object], item: str) -> float:
+    """Return the level of the scale that is nearest to the rating which `rate` gives an item."""
+    scale = user._people.scale
+    # The ends of a scale need not be exact in the float32 of a default rating.
+    low, high = np.float32(scale.low), np.float32(scale.high)
+    with blaming(f"{type(user).__name__}.rate"):
+        rating = rate(item)
+        if not isinstance(rating, Real) or not low <= np.float32(rating) <= high:
+            raise OutputError(f"{rating!r}, which is not on the scale of {scale}")
+    return float(scale.from_unit(scale.to_unit(np.array(rating))) if scale.step else rating)

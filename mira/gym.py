@@ -1,10 +1,13 @@
 """A Gymnasium environment in which an outside policy serves a scenario's population."""
 
+import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Ints
+from mira.core.arrays import NOTHING, Array, Ints, grown
+from mira.core.catalogue import Catalogue
 from mira.core.errors import MiraError, missing_extra, suggest
 from mira.core.loader import load_installed
 from mira.core.overrides import Overrides
@@ -36,6 +39,13 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
 
     A policy may read its observations, `ratings`, `catalogue`, `user_ids` and `scale`, which is
     what a back end knows. `simulation` holds the truth, and is for the experimenter.
+
+    Args:
+        scenario, arm, cell, overrides: As for `Simulation`.
+        reward: "rating", or the name of a metric.
+        invalid: What to do with an item that is rated, not on offer or repeated.
+        measure: Whether to keep the scenario's metrics for `metrics`.
+        published: Room in the spaces for so many items beyond the scenario's, which hooks publish.
     """
 
     def __init__(
@@ -48,6 +58,7 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
         reward: str = _RATING,
         invalid: Literal["drop", "raise"] = "drop",
         measure: bool = False,
+        published: int = 0,
     ) -> None:
         load_installed()
         self._scenario, self._worlds = load_scenario(scenario, overrides), RealWorlds()
@@ -59,11 +70,26 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
         self._start(0)
         setup = self.simulation.setup
         warn_of_unused([setup], self._worlds.is_clicks, self._scenario.source)
+        if any(
+            phase.turnover.interleave or phase.recommender.rerank for phase in setup.phases.values()
+        ):
+            logging.getLogger("mira").warning(
+                "turnover.interleave and recommender.rerank have no effect on a policy's slates."
+            )
         own = next((metric for metric in setup.metrics if metric.name == reward), reward)
         self._metric = None if reward == _RATING else METRICS.choose(own)
         if self._metric:
             _require_usable(self._metric, self.simulation)
-        users, self._n_items = len(self.user_ids), len(self.catalogue)
+        turnover, start = setup.turnover, self.simulation.data
+        arrivals = (setup.arrived(key, setup.steps) for key in ("new_users", "new_items"))
+        reserves = turnover.reserved_users, turnover.reserved_items
+        further = [
+            max(0, count - reserve) for count, reserve in zip(arrivals, reserves, strict=True)
+        ]
+        users, self._n_items = (
+            len(start.user_ids) + further[0],
+            len(start.catalogue) + further[1] + published,
+        )
         self._shape = users, max(phase.recommender.slate for phase in setup.phases.values())
         self.action_space = self._items(self._shape)
         low, high = np.float32(min(self.scale.low, 0)), np.float32(max(self.scale.high, 0))
@@ -77,14 +103,30 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
 
     @property
     def ratings(self) -> Ratings:
-        """All ratings so far, the starting ones included."""
-        histories = self.simulation.people.histories
-        return histories.ratings(histories.rows.lengths)
+        """Each pair's latest rating so far, the starting ones included."""
+        ratings = self.simulation.platform.log.histories.ratings()
+        return replace(ratings, n_users=self._shape[0], n_items=self._n_items)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The items so far, followed by a blank one for each that has yet to arrive."""
+        known = self.simulation.items.catalogue
+        blanks = [""] * (self._n_items - len(known))
+        flags = np.zeros((len(blanks), len(known.genre_names)), bool)
+        return (
+            known.extended(Catalogue(blanks, blanks, known.genre_names, flags)) if blanks else known
+        )
+
+    @property
+    def user_ids(self) -> list[str]:
+        """The ids of the users so far, followed by "" for each who has yet to arrive."""
+        known: list[str] = self.simulation.people.ids
+        return known + [""] * (self._shape[0] - len(known))
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[Observation, Info]:
-        """`seed` is the number of the replicate. Without it, one is drawn from `np_random`."""
+        """Start the replicate whose number is `seed`, or a drawn one. Return what is observed."""
         super().reset(seed=seed)
         self.simulation.close()
         self._start(int(self.np_random.integers(2**31)) if seed is None else seed)
@@ -92,12 +134,13 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
         return self._observe(), {"replicate": self.simulation.unit.replicate}
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, Info]:
+        """Show a (users, slate) array of items, and return Gymnasium's five results."""
         simulation, visitors = self.simulation, self._visitors
         if visitors is None:
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset.")
         asked = checked_slates(action, self._shape, self._n_items)
         asked = asked[visitors, : simulation.phase.recommender.slate]
-        slates = simulation.admissible(asked)
+        slates = simulation.admissible(np.where(asked < len(simulation.items), asked, NOTHING))
         dropped = (asked != NOTHING).sum(axis=1) - (slates != NOTHING).sum(axis=1)
         if self._invalid == "raise" and dropped.any():
             raise MiraError(
@@ -120,12 +163,7 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
     def _start(self, replicate: int) -> None:
         unit: dict[str, Any] = {"arm": self._arm, "cell": self._cell, "replicate": replicate}
         self.simulation = Simulation(self._scenario, **unit, real_worlds=self._worlds)
-        data = self.simulation.data
-        self.catalogue, self.user_ids, self.scale = (
-            data.catalogue,
-            data.user_ids,
-            data.ratings.scale,
-        )
+        self.scale = self.simulation.people.scale
         self._visitors: Ints | None = None
         self._rows: list[tuple[int, str, str, float]] = []
 
@@ -154,15 +192,20 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
     def _observe(self) -> Observation:
         """What came of the step that has ended, and who visits in the one that this opens."""
         simulation, people = self.simulation, self.simulation.people
-        past, shown = people.visits, np.full(self._shape, NOTHING)
-        shown[:, : past.slates.shape[1]] = past.slates
+        past, shown, n_users = people.visits, np.full(self._shape, NOTHING), self._shape[0]
+        shown[: len(past.slates), : past.slates.shape[1]] = past.slates
         self._visitors = simulation.open_step() if simulation.running else None
+        if len(simulation.items) > self._n_items:
+            raise MiraError(
+                f"More items were published than the {self._n_items:,} for which the spaces have "
+                "room. Make the environment with `published` set to their number."
+            )
         return {
-            "visiting": (people.visits.visiting & simulation.running).astype(np.int8),
-            "available": people.available.astype(np.int8),
+            "visiting": grown(people.visits.visiting & simulation.running, n_users).astype(np.int8),
+            "available": grown(simulation.items.available, self._n_items).astype(np.int8),
             "shown": shown,
-            "item": past.items.astype(np.int64),
-            "rating": np.nan_to_num(past.ratings),
+            "item": grown(past.items[:, 0], n_users, NOTHING).astype(np.int64),
+            "rating": grown(np.nan_to_num(past.ratings[:, 0]), n_users),
         }
 
 

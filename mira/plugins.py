@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from mira.agents.behaviour.choice import CHOICES as CHOICES
     from mira.agents.behaviour.churn import CHURNS as CHURNS
     from mira.agents.behaviour.drift import DRIFTS as DRIFTS
+    from mira.agents.behaviour.settings import USERS as USERS
     from mira.agents.behaviour.styles import STYLES as STYLES
-    from mira.agents.settings import USERS as USERS
     from mira.agents.social.influence import INFLUENCES as INFLUENCES
     from mira.agents.social.networks import NETWORKS as NETWORKS
     from mira.agents.social.ties import tie as tie
@@ -59,7 +59,7 @@ _NAMES = {
     "mira.agents.behaviour.drift": "DRIFTS",
     "mira.agents.social.influence": "INFLUENCES",
     "mira.agents.social.networks": "NETWORKS",
-    "mira.agents.settings": "USERS",
+    "mira.agents.behaviour.settings": "USERS",
     "mira.agents.behaviour.styles": "STYLES",
     "mira.agents.social.ties": "tie",
     "mira.agents.user": "User",

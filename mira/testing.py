@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Rows
+from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.core.catalogue import Catalogue
 from mira.core.errors import PluginError
 from mira.core.events import Taken
@@ -20,7 +20,8 @@ from mira.core.scale import CLICKS, FIVE_STARS, Scale
 from mira.core.state import export_state, restore_state
 from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors
-from mira.learn.ranking.top_k import Ranking
+from mira.learn.ranking.tie_break import TieBreak
+from mira.learn.ranking.top_k import Ranker, Ranking
 from mira.modules import backends
 from mira.modules.backends.checks import BackendChecks
 from mira.modules.cycle import Cycle
@@ -34,6 +35,21 @@ EVERYONE = np.arange(USERS, dtype=np.int32)
 
 class ContractError(AssertionError):
     pass
+
+
+@dataclass(frozen=True)
+class _FixedPreferences:
+    factors: Factors
+
+    def affinity(self, users: Ints, items: Ints) -> Floats:
+        return self.factors.score(users, items)
+
+    interest = affinity
+
+    def best(
+        self, users: Ints, among: Ints, excluded: Rows, count: int, tie_break: TieBreak
+    ) -> Ranking:
+        return Ranker(self.factors, tie_break).among(among).best(users, excluded, count)
 
 
 @dataclass(frozen=True)
@@ -57,7 +73,9 @@ class Trial:
         ids, genres = [f"i{item}" for item in range(ITEMS)], np.hstack([items > 0.5, items < -0.5])
         catalogue, truth = Catalogue(ids, ids, list("abcd"), genres), Factors.unbiased(users, items)
         names = [f"u{user}" for user in range(USERS)]
-        context = backends.Context(catalogue, USERS, self.scale, Streams(), lambda: truth, names)
+        context = backends.Context(
+            catalogue, USERS, self.scale, Streams(), _FixedPreferences(truth), names
+        )
         return Cycle(self.settings, context, ratings)
 
     def trained(self) -> Cycle:

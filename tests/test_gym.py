@@ -6,6 +6,8 @@ import pytest
 
 import mira
 from mira import MiraError, Simulation
+from mira.core.arrays import grown
+from tests.agents.small import affinities
 
 gymnasium = pytest.importorskip("gymnasium")
 from gymnasium.utils.env_checker import check_env  # noqa: E402
@@ -44,12 +46,12 @@ def test_a_policy_that_copies_an_arm_gets_exactly_that_arms_results(tmp_path):
     for step in range(1, 6):
         twin.step()
         visits, action = twin.people.visits, nothing(env)
-        assert np.array_equal(observation["visiting"], visits.visiting)
-        action[:, : visits.slates.shape[1]] = visits.slates
+        assert np.array_equal(observation["visiting"], grown(visits.visiting, len(action)))
+        action[: len(visits.slates), : visits.slates.shape[1]] = visits.slates
         observation, reward, ended, cut_short, _ = env.step(action)
         assert observation in env.observation_space
-        assert np.array_equal(observation["item"], visits.items)
-        from_slates = visits.ratings[~visits.organic & (visits.items >= 0)]
+        assert np.array_equal(observation["item"], grown(visits.items[:, 0], len(action), -1))
+        from_slates = visits.ratings[:, 0][~visits.organic & (visits.items[:, 0] >= 0)]
         assert reward == pytest.approx(((from_slates - 1) / 4).sum() / visits.visiting.sum())
         assert (ended, cut_short) == (False, step == 5)
     ours = env.metrics()
@@ -130,9 +132,7 @@ def test_harm_is_not_paid_and_nor_is_showing_nothing(reward):
 
     def paid(policy):
         env.reset(seed=0)
-        truth = env.simulation.people.truth()
-        affinities = truth.users @ truth.items.T + truth.item_biases
-        return env.step(policy(np.argsort(-affinities, axis=1)))[1]
+        return env.step(policy(np.argsort(-affinities(env.simulation), axis=1)))[1]
 
     best, empty = paid(lambda order: order[:, :10]), paid(lambda order: nothing(env))
     worst_for_one = paid(lambda order: np.tile(order[0, -10:], (60, 1)))

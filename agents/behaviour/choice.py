@@ -14,7 +14,7 @@ from mira.learn.curves import logistic
 
 
 class Choice(Protocol):
-    def choose(self, users: Ints, slates: Ints, appeal: Floats, luck: Stream) -> Ints:
+    def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
         """A position in each slate, or NOTHING. `appeal` is minus infinity where no item is."""
 
 
@@ -29,7 +29,7 @@ class Best(Settings):
     """Appeal is multiplied by position to minus this power, or divided by that if it is negative.
     Chaney, Stewart and Engelhardt (2018) use 0.8."""
 
-    def choose(self, users: Ints, slates: Ints, appeal: Floats, luck: Stream) -> Ints:
+    def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
         if self.position_bias:
             depth = np.arange(1.0, slates.shape[1] + 1) ** self.position_bias
             appeal = np.where(appeal > 0, appeal / depth, appeal * depth)
@@ -47,13 +47,13 @@ class Logit(Settings):
     reluctance: float = Field(0.0, ge=-1000, le=1000)
     """The appeal of taking nothing."""
 
-    def choose(self, users: Ints, slates: Ints, appeal: Floats, luck: Stream) -> Ints:
+    def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
         # The greatest of log odds plus Gumbel noise is a draw from the softmax, and needs no exp.
         discount = self.position_bias * np.log1p(np.arange(slates.shape[1], dtype=np.float32))
-        draws = appeal / self.temperature - discount + luck.gumbel(users, slates)
+        draws = appeal / self.temperature - discount + rng.gumbel(users, slates)
         positions = draws.argmax(axis=1)
         best = draws[np.arange(len(users)), positions]
-        nothing = self.reluctance / self.temperature + luck.gumbel(users)
+        nothing = self.reluctance / self.temperature + rng.gumbel(users)
         return np.where(best > nothing, positions, NOTHING).astype(np.int32)
 
 
@@ -68,8 +68,8 @@ class Cascade(Settings):
     persistence: float = Field(0.9, ge=0, le=1)
     """The chance of reading on after passing over an item."""
 
-    def choose(self, users: Ints, slates: Ints, appeal: Floats, luck: Stream) -> Ints:
+    def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
         chances = logistic((appeal - self.reluctance) / self.temperature)
-        reached = luck.uniform(users)[:, None] < self.persistence ** np.arange(slates.shape[1])
-        taken = reached & (luck.uniform(users, slates) < chances)
+        reached = rng.uniform(users)[:, None] < self.persistence ** np.arange(slates.shape[1])
+        taken = reached & (rng.uniform(users, slates) < chances)
         return np.where(taken.any(axis=1), taken.argmax(axis=1), NOTHING).astype(np.int32)

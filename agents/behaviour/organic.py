@@ -1,4 +1,4 @@
-"""Organic visits (ours): finding an item without the recommender, by popularity and taste."""
+"""Organic visits (ours): finding an item without the recommender, by popularity and interest."""
 
 import numpy as np
 
@@ -8,35 +8,48 @@ from mira.core.native.kernels import kernel
 from mira.core.streams import Stream, below, branch
 
 _ENCOUNTERS = 8
-_TASTE_WEIGHT = 0.5
+_INTEREST_WEIGHT = 0.5
 _PATIENCE = 64
 
 
-def browse(people: Population, users: Ints, luck: Stream) -> Ints:
-    """Each user meets a few unseen items, popular ones more often, and takes one by taste."""
+def browse(people: Population, users: Ints, rng: Stream, earlier: Ints | None = None) -> Ints:
+    """Return an item for each user, who meets a few by popularity and takes one by interest.
+
+    Args:
+        people: The population.
+        users: (rows,) indices.
+        rng: The draws for this pick.
+        earlier: (rows, k) items that were taken on this visit, and are not taken again.
+
+    Returns:
+        (rows,) items, with NOTHING for a user who met none that they could take.
+    """
     if not len(users):
         return users
-    seen = people.histories.rows.take(users)
-    met = _encounter(luck.key, users, seen, people.popularity, people.available)
-    draws = _TASTE_WEIGHT * people.affinity(users, met)
-    draws += luck.gumbel(users, NOTHING - np.arange(_ENCOUNTERS)[None])
+    items = people.items
+    met = _encounter(rng.key, users, people.excluded(users), items.popularity, items.available)
+    draws = _INTEREST_WEIGHT * people.interest(users, met)
+    draws += rng.gumbel(users, NOTHING - np.arange(_ENCOUNTERS)[None])
+    if earlier is not None and earlier.size:
+        again = (met[:, :, None] == earlier[:, None, :]).any(axis=2)
+        met[again], draws[again] = NOTHING, -np.inf
     return np.asarray(met[np.arange(len(users)), draws.argmax(axis=1)])
 
 
 @kernel
 def _encounter(
-    key: np.uint64, users: Ints, seen: Rows, popularity: Floats, available: Bools
+    key: np.uint64, users: Ints, excluded: Rows, popularity: Floats, available: Bools
 ) -> Ints:
     """(users, _ENCOUNTERS) items drawn with replacement; NOTHING for a user who has seen all."""
     offered = np.flatnonzero(available)
     cumulative = np.cumsum(popularity[offered].astype(np.float64))
     met = np.full((len(users), _ENCOUNTERS), NOTHING, np.int32)
-    seen_in = np.full(len(available), NOTHING, np.int32)
+    excluded_in = np.full(len(available), NOTHING, np.int32)
     for row, user in enumerate(users):
         unseen = len(offered)
-        for entry in range(seen.starts[row], seen.ends[row]):
-            seen_in[seen.columns[entry]] = row
-            unseen -= available[seen.columns[entry]]
+        for entry in range(excluded.starts[row], excluded.ends[row]):
+            excluded_in[excluded.columns[entry]] = row
+            unseen -= available[excluded.columns[entry]]
         own_key, attempt, found = branch(key, user), 0, 0
         while unseen and found < _ENCOUNTERS:
             bits = branch(own_key, attempt)
@@ -46,7 +59,7 @@ def _encounter(
             else:
                 at = below(bits, len(offered))
             item, attempt = offered[at], attempt + 1
-            if seen_in[item] != row:
+            if excluded_in[item] != row:
                 met[row, found] = item
                 found += 1
     return met

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Influence(Protocol):
-    def sway(self, opinions: Array, ties: "csr_array", luck: Stream) -> Array:
+    def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
         """(users, topics) opinions after one round. Those of a user without ties do not change."""
 
 
@@ -28,7 +28,7 @@ INFLUENCES: Registry[Influence] = Registry("rule of influence", BehaviourChecks)
 class NoInfluence(Settings):
     """Friends do not change each other's tastes."""
 
-    def sway(self, opinions: Array, ties: "csr_array", luck: Stream) -> Array:
+    def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
         return opinions
 
 
@@ -39,7 +39,7 @@ class Averaging(Settings):
     rate: float = Field(0.05, ge=0, le=1)
     """The share of the way that is covered in a step."""
 
-    def sway(self, opinions: Array, ties: "csr_array", luck: Stream) -> Array:
+    def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
         degrees = _degrees(ties)
         means = np.divide(ties @ opinions, degrees, out=opinions.copy(), where=degrees > 0)
         return np.asarray(opinions + self.rate * (means - opinions))
@@ -58,8 +58,8 @@ class BoundedConfidence(Settings):
     rate: float = Field(0.5, ge=0, le=0.5)
     """The share of the gap that each of the two covers; at 0.5 they meet at the midpoint."""
 
-    def sway(self, opinions: Array, ties: "csr_array", luck: Stream) -> Array:
-        gaps = opinions[disjoint_pairs(ties, luck)] - opinions
+    def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
+        gaps = opinions[disjoint_pairs(ties, rng)] - opinions
         return np.asarray(opinions + self.rate * gaps * (np.abs(gaps) < self.confidence))
 
 
@@ -77,7 +77,7 @@ class BiasedAssimilation(Settings):
     self_weight: float = Field(50.0, ge=0, le=1e9)
     """w, the weight of a user's own opinion, where an ordinary tie has 1."""
 
-    def sway(self, opinions: Array, ties: "csr_array", luck: Stream) -> Array:
+    def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
         degrees, support = _degrees(ties), ties @ opinions
         pro = opinions**self.bias * support
         contra = (1 - opinions) ** self.bias * np.maximum(degrees - support, 0)

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from mira.agents.checks import BehaviourChecks
 from mira.agents.social.ties import tie
-from mira.core.arrays import Array, Floats, Ints
+from mira.core.arrays import Array, Bools, Floats, Ints
 from mira.core.errors import MiraError
 from mira.core.registry import Registry
 from mira.core.settings import Settings
@@ -21,11 +22,12 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MOST_TIES = 10_000_000
-"""Of a generated network."""
+"""The limit for a generated network."""
+_ENOUGH_FOR_BLOCKS = 2000
 
 
 class Crowd(NamedTuple):
-    """All users who will ever take part, with their starting tastes and their cohort's number."""
+    """The users so far, with their starting tastes and their cohort's number."""
 
     tastes: Floats
     cohorts: Ints
@@ -33,10 +35,15 @@ class Crowd(NamedTuple):
     """The rows of ids: NOTHING for a user outside the sample, and an error for an unknown one."""
     read_ties: Callable[[Path], tuple[Ints, Array]]
     """The ties of a file between users of this crowd: (ties, 2) rows, and their weights."""
+    present: Bools
 
 
 class Network(Protocol):
-    def connect(self, crowd: Crowd, luck: Stream) -> "csr_array | None":
+    """When users arrive, a network is connected again, and only their ties are kept from that. A
+    method `join`, as `Generated` has it, spares the work.
+    """
+
+    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array | None":
         """A symmetric (users, users) matrix of weights, as `tie` makes it."""
 
 
@@ -47,7 +54,7 @@ NETWORKS: Registry[Network] = Registry("network", BehaviourChecks)
 class NoNetwork(Settings):
     """Nobody knows anybody."""
 
-    def connect(self, crowd: Crowd, luck: Stream) -> None:
+    def connect(self, crowd: Crowd, rng: Stream) -> None:
         return None
 
 
@@ -55,25 +62,46 @@ class NoNetwork(Settings):
 class Complete(Settings):
     """Everybody knows everybody."""
 
-    def connect(self, crowd: Crowd, luck: Stream) -> "csr_array":
+    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array":
         n_users = len(crowd.tastes)
         _check_size(n_users, n_users - 1)
         return tie(np.transpose(np.triu_indices(n_users, 1)), None, n_users)
 
 
 class Generated(Settings):
+    """A network of a given mean degree, which newcomers keep."""
+
     degree: int = Field(10, ge=2, le=1000, multiple_of=2)
     """The mean number of friends, an even number."""
 
-    def connect(self, crowd: Crowd, luck: Stream) -> "csr_array":
+    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array":
         n_users = len(crowd.tastes)
         if n_users <= self.degree + 1:
-            return Complete().connect(crowd, luck)
+            return Complete().connect(crowd, rng)
         _check_size(n_users, self.degree)
-        return tie(self.pairs(crowd, luck), None, n_users)
+        return tie(self.pairs(crowd, rng), None, n_users)
 
-    def pairs(self, crowd: Crowd, luck: Stream) -> Ints:
+    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
+        """Return the (ties, 2) users of the starting network."""
         raise NotImplementedError
+
+    def join(self, crowd: Crowd, ties: "csr_array", rng: Stream) -> Ints:
+        """Return (ties, 2) users: new ties of those in `crowd` who have no row in `ties` yet."""
+        first = ties.shape[0]
+        hosts = np.flatnonzero(crowd.present[:first])
+        newcomers = np.arange(first, len(crowd.tastes))
+        if not len(hosts):
+            hosts = newcomers
+        friends = self.friends(crowd, ties, newcomers, hosts, rng.generator())
+        return np.column_stack([np.repeat(newcomers, self.degree // 2), friends.ravel()]).astype(
+            np.int32
+        )
+
+    def friends(
+        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+    ) -> Array:
+        """Return (newcomers, degree / 2) users. `hosts` are those who are there to be met."""
+        return generator.choice(hosts, (len(newcomers), self.degree // 2))
 
 
 @NETWORKS.register("small-world")
@@ -83,22 +111,41 @@ class SmallWorld(Generated):
     rewiring: float = Field(0.1, ge=0, le=1)
     """The share of ties that lead anywhere."""
 
-    def pairs(self, crowd: Crowd, luck: Stream) -> Ints:
+    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
         from networkx import watts_strogatz_graph
 
-        graph = watts_strogatz_graph(len(crowd.tastes), self.degree, self.rewiring, int(luck.key))
-        return _seated(graph, luck)
+        graph = watts_strogatz_graph(len(crowd.tastes), self.degree, self.rewiring, int(rng.key))
+        return _seated(graph, rng)
+
+    def friends(
+        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+    ) -> Array:
+        """Return one random user for each newcomer, and that user's friends, or some far ties."""
+        friends = super().friends(crowd, ties, newcomers, hosts, generator)
+        for row in friends if hosts is not newcomers else ():
+            circle = ties.indices[ties.indptr[row[0]] : ties.indptr[row[0] + 1]]
+            near = generator.permutation(circle[crowd.present[circle]])[: len(row) - 1]
+            near = near[generator.random(len(near)) >= self.rewiring]
+            row[1 : 1 + len(near)] = near
+        return friends
 
 
 @NETWORKS.register("scale-free")
 class ScaleFree(Generated):
     """A few users have very many friends (Barabasi and Albert 1999)."""
 
-    def pairs(self, crowd: Crowd, luck: Stream) -> Ints:
+    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
         from networkx import barabasi_albert_graph
 
-        graph = barabasi_albert_graph(len(crowd.tastes), self.degree // 2, int(luck.key))
-        return _seated(graph, luck)
+        graph = barabasi_albert_graph(len(crowd.tastes), self.degree // 2, int(rng.key))
+        return _seated(graph, rng)
+
+    def friends(
+        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+    ) -> Array:
+        """Return users with odds in proportion to their number of friends."""
+        ends = ties.indices[crowd.present[ties.indices]]
+        return super().friends(crowd, ties, newcomers, ends if len(ends) else hosts, generator)
 
 
 @NETWORKS.register("blocks")
@@ -112,16 +159,31 @@ class Blocks(Generated):
     homophily: float = Field(0.9, ge=0, le=1)
     """The share of ties that stay within a block."""
 
-    def pairs(self, crowd: Crowd, luck: Stream) -> Ints:
+    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
         # NetworkX's block model visits every pair of users; this costs only what it returns.
-        blocks = crowd.cohorts if self.by == "cohort" else _camps(crowd.tastes, self.count)
-        rng, n_users, sizes = luck.generator(), len(blocks), np.bincount(blocks)
-        askers = np.repeat(np.arange(n_users), self.degree // 2)
-        size, first = sizes[blocks[askers]], (np.cumsum(sizes) - sizes)[blocks[askers]]
-        inside = (rng.random(len(askers)) < self.homophily) | (size == n_users)
-        offsets = rng.integers(np.where(inside, 0, size), np.where(inside, size, n_users))
-        friends = np.argsort(blocks, kind="stable")[(first + offsets) % n_users]
-        return np.column_stack([askers, friends]).astype(np.int32)
+        everyone = np.arange(len(crowd.tastes))
+        blocks = self._blocks(crowd, len(everyone))
+        friends = self._draw(blocks, everyone, everyone, rng.generator())
+        return np.column_stack([np.repeat(everyone, self.degree // 2), friends]).astype(np.int32)
+
+    def friends(
+        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+    ) -> Array:
+        """Return users of whom the share `homophily` are of the newcomer's block."""
+        return self._draw(self._blocks(crowd, _ENOUGH_FOR_BLOCKS), newcomers, hosts, generator)
+
+    def _blocks(self, crowd: Crowd, fitted: int) -> Ints:
+        return crowd.cohorts if self.by == "cohort" else _camps(crowd.tastes, self.count, fitted)
+
+    def _draw(self, blocks: Ints, users: Array, hosts: Array, generator: Generator) -> Array:
+        own, count = np.repeat(blocks[users], self.degree // 2), len(hosts)
+        sizes = np.bincount(blocks[hosts], minlength=blocks.max() + 1)
+        size, first = sizes[own], (np.cumsum(sizes) - sizes)[own]
+        inside = ((generator.random(len(own)) < self.homophily) | (size == count)) & (size > 0)
+        offsets = generator.integers(np.where(inside, 0, size), np.where(inside, size, count))
+        return np.asarray(
+            hosts[np.argsort(blocks[hosts], kind="stable")][(first + offsets) % count]
+        )
 
 
 @NETWORKS.register("file")
@@ -131,7 +193,7 @@ class EdgeList(Settings):
     path: Path | None = None
     """The file. Ties to unknown users, and to those outside the sample, are left out."""
 
-    def connect(self, crowd: Crowd, luck: Stream) -> "csr_array":
+    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array":
         assert self.path is not None
         return tie(*crowd.read_ties(self.path), len(crowd.tastes))
 
@@ -144,19 +206,24 @@ def _check_size(n_users: int, degree: int) -> None:
         )
 
 
-def _seated(graph: "Graph[Any]", luck: Stream) -> Ints:
+def _seated(graph: "Graph[Any]", rng: Stream) -> Ints:
     """Edges, with users at random nodes so that early rows are no hubs, nor late ones a clique."""
-    seats = luck.generator().permutation(len(graph)).astype(np.int32)
+    seats = rng.generator().permutation(len(graph)).astype(np.int32)
     edges = np.fromiter(graph.edges, (np.int32, 2), graph.number_of_edges())
     graph.clear()  # It refers to itself, and would hold its memory until the next collection.
     return np.asarray(seats[edges])
 
 
-def _camps(tastes: Floats, count: int) -> Ints:
+def _camps(tastes: Floats, count: int, fitted: int) -> Ints:
+    """Each user's cluster of tastes, from K-Means on the first `fitted` users."""
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 
+    if not tastes.shape[1]:
+        raise MiraError(
+            'society.network: there are no tastes to make blocks of. Set by = "cohort".'
+        )
     units = directions(tastes)
     count = min(count, len(np.unique(units[: 100 * count].round(3), axis=0)))
     with threadpool_limits(1):
-        return np.asarray(KMeans(count, random_state=0).fit_predict(units))
+        return np.asarray(KMeans(count, random_state=0).fit(units[:fitted]).predict(units))

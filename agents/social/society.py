@@ -1,18 +1,19 @@
 """What friends do to each other: pass on tips, and change each other's tastes."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from mira.agents.behaviour.context import RuleContext
 from mira.agents.population import Population
 from mira.agents.social.influence import INFLUENCES, Influence
-from mira.agents.social.networks import NETWORKS, EdgeList, Network
-from mira.agents.social.ties import among, tips
-from mira.core.arrays import NOTHING, Array, Bools
+from mira.agents.social.networks import NETWORKS, Crowd, EdgeList, Network
+from mira.agents.social.ties import among, extended, tie, ties_from, tips
+from mira.core.arrays import NOTHING, Array, Bools, Ints
 from mira.core.registry import Component
 from mira.core.settings import Settings, invalid
-from mira.core.streams import Streams
 from mira.learn.curves import logistic
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ _NORMAL_TO_LOGISTIC = 1.702
 
 
 class SocietySettings(Settings):
+    """Who knows whom, and what friends do to each other."""
+
     network: Annotated[Component[Network], NETWORKS] = NETWORKS.default("none")
     """Who knows whom."""
     word_of_mouth: float = Field(0.0, ge=0, le=1)
@@ -44,24 +47,37 @@ class SocietySettings(Settings):
 
 
 class Society:
-    """Without `ties` it does nothing."""
+    """The ties between users, and what travels along them. Without a network it does nothing.
+
+    Args:
+        settings: Those in force.
+        people: The population.
+        crowd: Gives the first so many users, for a network to connect.
+
+    Attributes:
+        connected: How many users there were when the present network was made.
+        later_pairs, later_weights: The (ties, 2) users and the weights of ties made since.
+    """
+
+    STATE = ("connected", "later_pairs", "later_weights")
+    later_pairs: Ints
+    later_weights: Array
+    _ties: "csr_array | None"
+    _among: "tuple[Array, csr_array] | None"
 
     def __init__(
-        self,
-        settings: SocietySettings,
-        ties: "csr_array | None",
-        people: Population,
-        streams: Streams,
+        self, settings: SocietySettings, people: Population, crowd: Callable[[int], Crowd]
     ) -> None:
-        self.settings, self._ties, self.people, self.streams = settings, ties, people, streams
-        founders = people.start.users[people.timetable.joins == 0]
-        deviation = np.sqrt(np.square(founders).mean(dtype=float))
+        self.settings, self.people, self._crowd = settings, people, crowd
+        founders = people.start.tastes[: people.n_joined]
+        deviation = np.sqrt(np.square(founders).mean(dtype=float)) if founders.size else 0
         self._gain = _NORMAL_TO_LOGISTIC / (deviation or 1)
-        self._among: tuple[Array, csr_array] | None = None
+        self._made: object = None
+        self._start_network()
 
     @property
     def ties(self) -> "csr_array | None":
-        """Weights between the users who are present."""
+        """(users, users) weights between those who are present."""
         if self._ties is None:
             return None
         present = self.people.present
@@ -74,28 +90,77 @@ class Society:
         """(users, traits): each trait as an opinion in [0, 1], through a logistic map."""
         return logistic(self._gain * self.people.tastes.astype(float))
 
-    def convince(self, opinions: Array, where: Bools | bool = True) -> None:
-        """Give people the tastes that these opinions stand for."""
+    def set_opinions(self, opinions: Array, where: Bools | bool = True) -> None:
+        """Give people the tastes that (users, traits) opinions stand for, `where` it is true."""
         bounded = opinions.clip(1 - self.settings.certainty, self.settings.certainty)
         np.copyto(self.people.tastes, np.log(bounded / (1 - bounded)) / self._gain, where=where)
 
+    def adopt(self, settings: SocietySettings) -> None:
+        """Take up a scheduled change. Another network replaces all ties."""
+        old, self.settings = self.settings, settings
+        if settings.network != old.network:
+            self._start_network()
+
+    def add_newcomers(self) -> None:
+        """Tie in the users who were added. No tie between earlier users changes."""
+        if self._ties is None or (first := self._ties.shape[0]) == len(self.people):
+            return
+        network, crowd = self.settings.network.build(), self._crowd(len(self.people))
+        if hasattr(network, "join"):
+            pairs = network.join(crowd, self._ties, self.people.streams("newcomers' ties", first))
+            weights = np.ones(len(pairs))
+        else:
+            whole = network.connect(crowd, self.people.streams("network"))
+            pairs, weights = (
+                ties_from(whole, first) if whole is not None else (self.later_pairs[:0], np.ones(0))
+            )
+        kept = (pairs.max(axis=1) >= first) & (pairs.min(axis=1) != NOTHING)
+        self.later_pairs = np.concatenate([self.later_pairs, pairs[kept]])
+        self.later_weights = np.concatenate([self.later_weights, weights[kept]])
+        self._extend(pairs[kept], weights[kept])
+
+    def restored(self) -> None:
+        """Make the ties that the saved state describes."""
+        self._connect()
+        self._extend(self.later_pairs, self.later_weights)
+
     def pass_tips(self, step: int) -> None:
-        """Some visitors take an unseen item that a friend liked, if there is one."""
+        """Give some visitors an item that a friend liked, if there is one that they can take."""
         if not self.settings.word_of_mouth or (ties := self.ties) is None:
             return
-        people, visits = self.people, self.people.visits
+        people, visits, streams = self.people, self.people.visits, self.people.streams
         users = np.flatnonzero(visits.visiting).astype(np.int32)
-        users = users[self.streams("asking", step).uniform(users) < self.settings.word_of_mouth]
-        favourites = np.where(people.available[people.favourites], people.favourites, NOTHING)
-        seen, luck = people.histories.rows.take(users), self.streams("tips", step)
-        visits.items[users] = items = tips(ties, users, seen, favourites, len(people.genres), luck)
-        tipped = users[items != NOTHING]
-        visits.tipped[tipped] = visits.organic[tipped] = True
+        users = users[streams("asking", step).uniform(users) < self.settings.word_of_mouth]
+        favourites = np.where(people.items.available[people.favourites], people.favourites, NOTHING)
+        excluded, rng = people.excluded(users), streams("tips", step)
+        visits.tips[users] = items = tips(ties, users, excluded, favourites, len(people.items), rng)
+        visits.organic[users[items != NOTHING]] = True
 
     def influence(self, step: int) -> None:
-        if self.settings.influence.name == "none" or (ties := self.ties) is None:
+        """Let friends change each other's tastes, by one round of the rule of influence."""
+        people, rule = self.people, self.settings.influence
+        if rule.name == "none" or not people.tastes.size or (ties := self.ties) is None:
             return
-        before = self.opinions
-        rule, luck = self.settings.influence.build(), self.streams("meetings", step)
-        after = rule.sway(before.copy(), ties, luck)  # A rule may work in place.
-        self.convince(after, where=after != before)
+        before, rng = self.opinions, people.streams("meetings", step)
+        context = RuleContext(np.arange(len(people), dtype=np.int32), step, people)
+        # The rule gets a copy, since it may work in place.
+        after = context.call(rule.build(), "sway", before.copy(), ties, rng)
+        self.set_opinions(after, where=after != before)
+
+    def _start_network(self) -> None:
+        self.connected = len(self.people)
+        self.later_pairs, self.later_weights = np.zeros((0, 2), np.int32), np.zeros(0)
+        self._connect()
+
+    def _connect(self) -> None:
+        self._among = None
+        network = self.settings.network
+        if self._made != (network, self.connected):
+            crowd, rng = self._crowd(self.connected), self.people.streams("network")
+            self._ties = network.build().connect(crowd, rng)
+            self._made = network, self.connected
+
+    def _extend(self, pairs: Ints, weights: Array) -> None:
+        if self._ties is not None and self._ties.shape[0] < (size := len(self.people)):
+            self._ties = extended(self._ties, tie(pairs, weights, size))
+            self._made = self._among = None

@@ -25,6 +25,18 @@ def tie(pairs: Array, weights: Array | None, n_users: int) -> "csr_array":
     return csr_array(upper + upper.T)
 
 
+def ties_from(ties: "csr_array", first: int) -> tuple[Ints, Array]:
+    """Return the (ties, 2) users and the weights of all ties of the users from row `first` on."""
+    later = ties[first:].tocoo()
+    return np.column_stack([later.row + first, later.col]).astype(np.int32), later.data
+
+
+def extended(ties: "csr_array", more: "csr_array") -> "csr_array":
+    """Return the sum of `ties` and those of a larger population, in the size of that."""
+    starts = np.pad(ties.indptr, (0, more.shape[0] - ties.shape[0]), "edge")
+    return type(more)(type(more)((ties.data, ties.indices, starts), shape=more.shape) + more)
+
+
 def among(ties: "csr_array", present: Bools) -> "csr_array":
     """The same ties, with weight 0 where either end is absent."""
     if present.all():
@@ -33,19 +45,23 @@ def among(ties: "csr_array", present: Bools) -> "csr_array":
     return type(ties)((ties.data * both, ties.indices, ties.indptr), shape=ties.shape)
 
 
-def disjoint_pairs(ties: "csr_array", luck: Stream) -> Ints:
+def disjoint_pairs(ties: "csr_array", rng: Stream) -> Ints:
     """Each user's partner, or themselves. In random order, each free user asks one free friend."""
-    rng, n_users = luck.generator(), ties.shape[0]
+    generator, n_users = rng.generator(), ties.shape[0]
     return _pair(
-        ties.indptr, ties.indices, ties.data, rng.permutation(n_users), rng.random(n_users)
+        ties.indptr,
+        ties.indices,
+        ties.data,
+        generator.permutation(n_users),
+        generator.random(n_users),
     )
 
 
 def tips(
-    ties: "csr_array", users: Ints, seen: Rows, favourites: Ints, n_items: int, luck: Stream
+    ties: "csr_array", users: Ints, seen: Rows, favourites: Ints, n_items: int, rng: Stream
 ) -> Ints:
     """For each of `users`, a friend's favourite outside their row of `seen`, or NOTHING."""
-    draws = luck.uniform(users)
+    draws = rng.uniform(users)
     return _tips(ties.indptr, ties.indices, ties.data, users, seen, favourites, n_items, draws)
 
 

@@ -33,7 +33,7 @@ class Dataset:
     user_attributes: dict[str, list[str]] = field(default_factory=dict)
     """Columns of text with an entry per user, such as gender. "" is no value."""
     shown: Events | None = None
-    """The rows of a log that were shown and passed over."""
+    """The rows of a log that say what was shown, also where the pair was then taken."""
     shown_times: Offsets | None = None
     """The time of each row of `shown`, in the unit of `ratings.times`."""
 

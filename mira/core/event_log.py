@@ -13,7 +13,7 @@ class EventLog:
 
     Args:
         ratings: The starting data.
-        shown: Rows of the starting data that were shown and passed over.
+        shown: Rows of the starting data that were shown. Those of a pair in `ratings` are dropped.
         repeats: Whether a user may take an item again.
     """
 
@@ -22,7 +22,10 @@ class EventLog:
     def __init__(
         self, ratings: Ratings, shown: Events | None = None, repeats: bool = False
     ) -> None:
-        self.start, self._start_shown = ratings, [] if shown is None else [shown]
+        self.start, self._start_shown = (
+            ratings,
+            [] if shown is None else [_passed_over(shown, ratings)],
+        )
         self.histories = Histories(ratings, repeats)
         self._parts = [Events.of(ratings.users[:0], ratings.items[:0])]
 
@@ -54,3 +57,8 @@ class EventLog:
     def restored(self) -> None:
         """Rebuild the log from the columns that a saved state has set."""
         self._parts = [Events(*(vars(self).pop(name) for name in Events._fields))]
+
+
+def _passed_over(shown: Events, ratings: Ratings) -> Events:
+    pairs, taken = (rows.users.astype(np.int64) << 32 | rows.items for rows in (shown, ratings))
+    return shown.where(~np.isin(pairs, taken))

@@ -82,10 +82,12 @@ class Live:
         with self._working():
             if (simulation := self.simulation) is None or not self.running:
                 return
+            simulation.open_step()
+            self._rows = simulation.data.user_index
             labels = Labels(simulation.data.user_ids, simulation.cycle.catalogue, TRACED_ENTRIES)
             tracer = Tracer([self._rows[user] for user in self._followed], labels)
             with tracer.listening(simulation.cycle.listeners):
-                simulation.step()
+                simulation.close_step()
             messages = tracer.collect()
             for user in self._followed:
                 if own := Trace(record for record in messages if record["user"] == user):
@@ -148,11 +150,11 @@ class Live:
         users = users[:: len(users) // (2 * MOST_USERS) + 1]  # Many cohorts make a larger sample.
         users = np.union1d(users, np.array([] if chosen is None else [chosen], int))
         users = users[people.present[users]]
-        items = np.flatnonzero(people.available)
+        items = np.flatnonzero(people.items.available)
         items = items[np.argsort(simulation.streams("drawn items").uniform(items))[:MOST_ITEMS]]
         slates = people.visits.slates
-        shown = np.bincount(slates[slates >= 0], minlength=len(people.available))[items]
-        starts = project(people.start.users[users], self._axes)
+        shown = np.bincount(slates[slates >= 0], minlength=len(people.items.available))[items]
+        starts = project(people.start.tastes[users], self._axes)
         of_users = {
             "kind": "user",
             "id": [data.user_ids[user] for user in users],
@@ -164,7 +166,7 @@ class Live:
             "kind": "item",
             "id": [data.catalogue.titles[item] for item in items],
             "shown": (shown / max(people.visits.visiting.sum(), 1)).round(3),
-            **project(people.start.items[items], self._axes),
+            **project(people.items.traits[items], self._axes),
         }
         return pd.concat([pd.DataFrame(of_users), pd.DataFrame(of_items)], ignore_index=True)
 

@@ -1,4 +1,4 @@
-"""The rows of a log whose items were shown, and which of them were passed over."""
+"""The rows of a log whose items were shown."""
 
 from typing import NamedTuple
 
@@ -19,8 +19,10 @@ class Impressions(NamedTuple):
     times: Offsets | None
 
 
-def passed_over(impressions: Impressions, data: Dataset) -> tuple[Events, Offsets | None]:
-    """Return the impressions of `data`'s users and items whose pair was never taken.
+def known_impressions(impressions: Impressions, data: Dataset) -> tuple[Events, Offsets | None]:
+    """Return the impressions of `data`'s users and items, whether or not they led to a take.
+
+    Leaving out the taken would tell a training set which of its pairs are taken later.
 
     Returns:
         The rows, by user, time and item, and the time of each if the ratings have times.
@@ -29,8 +31,7 @@ def passed_over(impressions: Impressions, data: Dataset) -> tuple[Events, Offset
     items = _indices(impressions.item_ids, data.catalogue.index)[impressions.items]
     ratings = data.ratings
     pairs = users.astype(np.int64) << 32 | items
-    taken = np.isin(pairs, ratings.users.astype(np.int64) << 32 | ratings.items)
-    rows = np.flatnonzero((users >= 0) & (items >= 0) & ~taken)
+    rows = np.flatnonzero((users >= 0) & (items >= 0))
     rows = rows[np.argsort(pairs[rows])]
     if (times := None if ratings.times is None else impressions.times) is not None:
         rows = rows[np.lexsort((times[rows], users[rows]))]

@@ -13,7 +13,7 @@ from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
 from mira.data.entries import Entries, rating_roles, read_entries
-from mira.data.impressions import passed_over
+from mira.data.impressions import known_impressions
 from mira.data.items import Item, build_catalogue, count_unlisted, read_items
 from mira.data.jester import is_jester, read_jester
 from mira.data.known import KNOWN, fetched
@@ -72,7 +72,7 @@ def read_dataset(source: "str | os.PathLike[str] | pd.DataFrame", settings: Read
         people = read_people(settings.people, data.user_ids, settings.encoding, id_name)
         data = replace(data, user_attributes=people)
     if entries.impressions:
-        shown, times = passed_over(entries.impressions, data)
+        shown, times = known_impressions(entries.impressions, data)
         data = replace(data, shown=shown, shown_times=times)
     return data
 

@@ -40,7 +40,8 @@ class Reading(Settings):
 
     events: Literal["taken"] | dict[str, Meaning] | None = None
     """What each kind in the column of events means, as { click = "taken", impression = "shown",
-    skip = "ignore" }. Shown rows count as passed over. "taken" alone says that every row is."""
+    skip = "ignore" }. A shown pair that is not taken was passed over.
+    "taken" alone says that every row is."""
 
     encoding: str | None = None
     """The encoding of text without a byte-order mark, such as "cp1252". By default, UTF-8."""

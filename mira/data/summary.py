@@ -34,7 +34,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "genres": list(dataset.catalogue.genre_names),
         "item_attributes": list(dataset.catalogue.attributes),
         "user_attributes": list(dataset.user_attributes),
-        "passed_over": 0 if dataset.shown is None else len(dataset.shown.users),
+        "impressions": 0 if dataset.shown is None else len(dataset.shown.users),
         "unrated_items": ratings.n_items - rated,
         "timestamps": ratings.times is not None,
         "repeats_dropped": dataset.reading.get("repeats", 0),
@@ -56,8 +56,8 @@ def summary_line(dataset: Dataset) -> str:
         counts[2] += f" ({unlisted:,} not in the item file)"
     columns = [f"{role}={name}" for role, name in reading.get("columns", {}).items()]
     left_out = [f"{reading[key]:,} {kind}" for key, kind in _LEFT_OUT.items() if reading.get(key)]
-    if passed_over := facts["passed_over"]:
-        counts.append(f"{passed_over:,} shown rows kept as passed over")
+    if impressions := facts["impressions"]:
+        counts.append(f"{impressions:,} shown rows kept")
     parts = {
         "": counts,
         "scale ": [] if scale.is_clicks else [str(scale)],

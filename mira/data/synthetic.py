@@ -21,7 +21,7 @@ _GENRE_SHARE_OF_TRAITS = 0.6
 _POPULARITY_EXPONENT = 0.8
 
 
-class Truth(NamedTuple):
+class SyntheticWorld(NamedTuple):
     """Items, true affinities, and how readily each item is come across."""
 
     catalogue: Catalogue
@@ -30,17 +30,24 @@ class Truth(NamedTuple):
 
 
 def synthetic_world(
-    users: int, items: int, traits: int, bias_deviation: float, streams: Streams, later: int = 0
-) -> Truth:
-    """Tastes and traits have variance 1 / sqrt(traits), so that their product has variance 1.
+    users: int,
+    items: int,
+    traits: int,
+    bias_deviation: float,
+    streams: Streams,
+    later: int = 0,
+    batch: int = 0,
+) -> SyntheticWorld:
+    """Return a world whose tastes and traits have variance 1 / sqrt(traits), and their product 1.
 
-    `later` further items follow the first `items`, and leave them as they would have been.
+    `later` further items follow the first `items`, and leave them as they would have been. Each
+    number of `batch` draws them anew. Further users leave the earlier ones as they were too.
     """
     deviation, rng = traits**-0.25, streams("items").generator()
     names = _GENRES.split()
     genre_traits = directions(rng.standard_normal((len(names), traits), np.float32))
     first = _draw_items(genre_traits, items, rng)
-    more = _draw_items(genre_traits, later, later_rng := streams("later items").generator())
+    more = _draw_items(genre_traits, later, later_rng := streams("later items", batch).generator())
     genres, quirks, biases = map(np.concatenate, zip(first, more, strict=True))
     typical = directions((genres[:, :, None] * genre_traits).sum(axis=1))
     typical -= typical[:items].mean(axis=0)
@@ -57,7 +64,9 @@ def synthetic_world(
     )
     ranks = np.concatenate([rng.permutation(items), later_rng.integers(items, size=later)])
     catalogue = Catalogue(numbered(len(ranks)), _titles(len(ranks), rng), names, genres)
-    return Truth(catalogue, factors, ((ranks + 10.0) ** -_POPULARITY_EXPONENT).astype(np.float32))
+    return SyntheticWorld(
+        catalogue, factors, ((ranks + 10.0) ** -_POPULARITY_EXPONENT).astype(np.float32)
+    )
 
 
 def _draw_items(genre_traits: Floats, count: int, rng: np.random.Generator) -> list[Array]:
@@ -70,6 +79,7 @@ def _draw_items(genre_traits: Floats, count: int, rng: np.random.Generator) -> l
 
 
 def numbered(count: int) -> list[str]:
+    """Return the ids "1", "2" and so on."""
     return [str(number) for number in range(1, count + 1)]
 
 

@@ -10,25 +10,25 @@ from mira.core.guard import Checks, finite, instance
 from mira.core.registry import Registry
 from mira.core.settings import Settings
 from mira.core.streams import Streams
-from mira.data.synthetic import Truth
+from mira.data.synthetic import SyntheticWorld
 from mira.learn.factorization.factors import Factors, directions
 
 
 class Tastes(Protocol):
-    def shape(self, truth: Truth, streams: Streams) -> Truth:
+    def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
         """Reshape a world whose tastes are independent normal draws."""
 
 
 class TastesChecks(Checks):
-    def shape(self, result: Any, truth: Truth, streams: Streams) -> Truth:
-        instance(result, Truth)
+    def shape(self, result: Any, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
+        instance(result, SyntheticWorld)
         factors, old = result.factors, truth.factors
         arrays: dict[str, Any] = {
             name: finite(getattr(factors, name), f"`{name}`", getattr(old, name).shape)
             for name in ("users", "items", "user_biases", "item_biases")
         }
         popularity = finite(result.popularity, "popularities", truth.popularity.shape, (0, np.inf))
-        return Truth(result.catalogue, factors._replace(**arrays), popularity)
+        return SyntheticWorld(result.catalogue, factors._replace(**arrays), popularity)
 
 
 TASTES: Registry[Tastes] = Registry("kind of tastes", TastesChecks)
@@ -38,7 +38,7 @@ TASTES: Registry[Tastes] = Registry("kind of tastes", TastesChecks)
 class Spread(Settings):
     """Tastes point evenly in all directions."""
 
-    def shape(self, truth: Truth, streams: Streams) -> Truth:
+    def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
         return truth
 
 
@@ -51,7 +51,7 @@ class Camps(Settings):
     separation: float = Field(0.7, ge=0, le=1)
     """The share of the variance of tastes that lies between the camps."""
 
-    def shape(self, truth: Truth, streams: Streams) -> Truth:
+    def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
         own = truth.factors.users
         n_users, traits = own.shape
         centres = streams("camps").generator().standard_normal((self.count, traits), np.float32)
@@ -74,7 +74,7 @@ class Dirichlet(Settings):
     item_concentration: float = Field(0.1, ge=0.001, le=1e6)
     """The lower, the more an item has a single attribute."""
 
-    def shape(self, truth: Truth, streams: Streams) -> Truth:
+    def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
         (n_users, traits), n_items = truth.factors.users.shape, len(truth.catalogue)
         rng = streams("user attributes").generator()
         users = rng.dirichlet(self.user_concentration * rng.dirichlet([1] * traits), n_users)
@@ -86,4 +86,4 @@ class Dirichlet(Settings):
             genres=np.arange(traits) == items.argmax(axis=1)[:, None],
         )
         factors = Factors.unbiased(users.astype(np.float32), items.astype(np.float32))
-        return Truth(catalogue, factors, truth.popularity)
+        return SyntheticWorld(catalogue, factors, truth.popularity)

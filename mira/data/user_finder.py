@@ -1,9 +1,11 @@
 """From the ids in a scenario and its files to the rows of one replicate's users."""
 
 import logging
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -14,65 +16,86 @@ from mira.data.user_lists import read_members, read_ties
 from mira.learn.people.clones import original_id
 
 
-@dataclass(frozen=True)
 class UserFinder:
-    """`rows` has the users of a sample of `whole`. An id may name someone whom it leaves out."""
+    """An id may name someone whom the sample leaves out, or who has yet to arrive.
 
-    rows: Mapping[str, int]
-    whole: Dataset
-    has_clones: bool
-    say: Callable[[int, str], None]
-    """Takes a logging level and a notice, which is the same for every sample."""
+    Args:
+        sample: The replicate's users at the start.
+        whole: The real data that they come from, or None in a synthetic world.
+        is_open: Whether further users arrive.
+        say: Takes a logging level and a notice, which is the same for every sample.
+    """
+
+    def __init__(
+        self, sample: Dataset, whole: Dataset | None, is_open: bool, say: Callable[[int, str], None]
+    ) -> None:
+        self._whole, self._is_real, self._is_open = whole or sample, whole is not None, is_open
+        self._ids, self._size, self._say = sample.user_ids, len(sample.user_ids), say
+        self._tie_files: dict[Path, tuple[list[str], Ints, Array]] = {}
+
+    def among(self, ids: list[str], size: int) -> Self:
+        """Return a finder whose rows are those of the first `size` of `ids`."""
+        other = copy(self)
+        other._ids, other._size = ids, size
+        return other
 
     def find(self, ids: list[str]) -> Ints:
-        """The rows of ids, with NOTHING for those outside the sample. An unknown id is an error."""
-        self.whole.find_users(map(self._original, self._unknown(ids, self._are_known(ids))))
+        """Return the rows of ids, with NOTHING for those without. An unknown id is an error."""
+        self._whole.find_users(map(self._original, self._unknown(ids, self._are_known(ids))))
         return self._rows(ids)
 
-    def members(self, path: Path) -> Ints:
-        """The rows of the sample's users that a file lists."""
+    def members(self, path: Path) -> set[str]:
+        """Return the ids that a file lists."""
         ids = read_members(path)
         known = self._are_known(ids)
         unknown = self._unknown(ids, known)
         if not known.any():
             raise MiraError(f"{path} lists none of the users: {self._contrast(unknown)}")
-        self.say(logging.INFO, f"Read {path}: {len(ids):,} members.")
+        self._say(logging.INFO, f"Read {path}: {len(ids):,} members.")
         if unknown:
-            self.say(
+            self._say(
                 logging.WARNING,
                 f"{path}: left out {len(unknown):,} of {len(ids):,} members who are not among the "
                 f"users, such as {unknown[0]!r:.60}.",
             )
-        rows = self._rows(ids)
-        return rows.compress(rows != NOTHING)
+        return set(ids)
 
     def ties(self, path: Path) -> tuple[Ints, Array]:
-        """The ties of a file within the sample: (ties, 2) rows, and their weights."""
+        """Return the ties of a file between users who have rows: (ties, 2) rows, and weights."""
+        if path not in self._tie_files:
+            self._tie_files[path] = self._read_ties(path)
+        ids, pairs, weights = self._tie_files[path]
+        rows = self._rows(ids)[pairs]
+        inside = (rows != NOTHING).all(axis=1)
+        return rows[inside], weights[inside]
+
+    def _read_ties(self, path: Path) -> tuple[list[str], Ints, Array]:
         ids, pairs, weights, columns = read_ties(path)
         known = self._are_known(ids)
         unknown, usable = self._unknown(ids, known), known[pairs].all(axis=1)
         if not usable.any():
             raise MiraError(f"{path} has no tie between two users: {self._contrast(unknown)}")
-        self.say(logging.INFO, f"Read {path}: {len(pairs):,} ties; columns {columns}.")
+        self._say(logging.INFO, f"Read {path}: {len(pairs):,} ties; columns {columns}.")
         if unknown:
-            self.say(
+            self._say(
                 logging.WARNING,
                 f"{path}: left out {np.count_nonzero(~usable):,} of {len(pairs):,} ties, as they "
                 f"name people who are not among the users: {len(unknown):,} in all, such as "
                 f"{unknown[0]!r:.60}.",
             )
-        rows = self._rows(ids)[pairs]
-        inside = (rows != NOTHING).all(axis=1)
-        return rows[inside], weights[inside]
+        return ids, pairs, weights
 
     def _rows(self, ids: list[str]) -> Ints:
-        return np.array([self.rows.get(user, NOTHING) for user in ids], np.int32)
+        rows = dict(zip(self._ids, range(self._size), strict=False))
+        return np.array([rows.get(user, NOTHING) for user in ids], np.int32)
 
     def _original(self, user: str) -> str:
-        return original_id(user) if self.has_clones else user
+        return original_id(user) if self._is_real else user
 
     def _are_known(self, ids: list[str]) -> Bools:
-        index = self.whole.user_index
+        if self._is_open and not self._is_real:  # Synthetic users are numbered as they come.
+            return np.array([bool(re.fullmatch("[1-9][0-9]*", user)) for user in ids], bool)
+        index = self._whole.user_index
         return np.array([user in index or self._original(user) in index for user in ids], bool)
 
     @staticmethod
@@ -80,5 +103,5 @@ class UserFinder:
         return list(dict.fromkeys(ids[at] for at in np.flatnonzero(~known)))
 
     def _contrast(self, unknown: list[str]) -> str:
-        theirs, ours = (", ".join(map(repr, ids[:3])) for ids in (unknown, self.whole.user_ids))
+        theirs, ours = (", ".join(map(repr, ids[:3])) for ids in (unknown, self._whole.user_ids))
         return f"it has ids such as {theirs:.200}, and the users are such as {ours:.200}."

@@ -96,8 +96,6 @@ def supplied_split(data: Dataset, test: Dataset) -> Split:
         raise MiraError(
             "Every rating of the data is in the test set, so none is left to learn from."
         )
-    if data.shown is not None:
-        data = data.where_shown(~rated_in(tested, data.shown.users, data.shown.items))
     train = _training_part(data, ~shared)
     return Split(train, _renumbered(test, train), int(shared.sum()))
 

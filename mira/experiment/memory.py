@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import psutil
 
 from mira.core.errors import MiraError
@@ -100,10 +101,10 @@ def _unit(setup: Setup, real_worlds: RealWorlds) -> float:
         users, items, history = ratings.n_users, ratings.n_items, len(ratings) / ratings.n_users
         users = world.users if isinstance(world.users, int) else users
         history = min(history, world.history) if isinstance(world.history, int) else history
-    users += len(setup.arrivals("new_users"))
-    items += len(setup.arrivals("new_items"))
-    activity = max(cohort.activity for phase in phases for cohort in phase.cohorts.values())
-    rated = min(items, history + activity * setup.steps)
+    users += max(setup.arrived("new_users", setup.steps), setup.turnover.reserved_users)
+    items += max(setup.arrived("new_items", setup.steps), setup.turnover.reserved_items)
+    pace = max(c.activity * c.picks for phase in phases for c in phase.cohorts.values())
+    rated = min(np.inf if world.repeats else items, history + pace * setup.steps)
     held = max(_in_phase(phase, users, items, setup.record) for phase in phases)
     return users * (_PER_USER + _PER_RATING * rated) + items * _PER_ITEM + held
 

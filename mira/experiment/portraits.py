@@ -36,7 +36,7 @@ def portrait(simulation: Simulation) -> dict[str, Any]:
     rows: list[dict[str, Any]] = []
     if simulation.now in (0, simulation.setup.steps):
         rows += _distributions(simulation)
-    if not simulation.unit.replicate:
+    if not simulation.unit.replicate and simulation.people.tastes.size:
         rows += [*_users(simulation), *_items(simulation)]
     batch = pa.RecordBatch.from_pylist(rows, _SCHEMA)
     return dict(zip(_SCHEMA.names, batch.columns, strict=True))
@@ -84,7 +84,7 @@ def _items(simulation: Simulation) -> Iterator[dict[str, Any]]:
     shares[offered] = everyone.exposure / max(int(world.visiting.sum()), 1)
     leading = np.argsort(-shares, kind="stable")[: min(_MOST_SHOWN, np.count_nonzero(shares))]
     for item in np.union1d(_drawn(simulation, "portrayed items", offered, _ITEMS), leading):
-        name, traits = simulation.data.catalogue.ids[item], simulation.people.start.items[item]
+        name, traits = simulation.data.catalogue.ids[item], simulation.items.traits[item]
         yield {"kind": "item", "id": name, "value": shares[item], "traits": traits.tolist()}
 
 

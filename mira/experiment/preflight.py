@@ -13,7 +13,8 @@ from mira.experiment.code.isolation import isolated
 from mira.learn.detector import FLAGGED, detector_for
 from mira.real_world.fit import RealWorld, RealWorlds
 from mira.scenario import Scenario
-from mira.simulation.world import build_world
+from mira.simulation.observer import Observer
+from mira.simulation.world import World
 
 
 def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any]]:
@@ -22,21 +23,27 @@ def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any
     for (cell, arm), setup in scenario.setups.items():
         groups = {name: (c.share, c.members, c.style.name) for name, c in setup.cohorts.items()}
         networks = [phase.society.network.table() for phase in setup.phases.values()]
-        key = f"{setup.world.model_dump_json()} {groups} {networks} {setup.turnover}"
+        key = f"{setup.world.model_dump_json()} {groups} {networks} {setup.turnover} {setup.hooks}"
         if key in found:
             continue
         with isolated(setup, replicate=0):
-            world = build_world(setup, Streams(setup.seed), real_worlds)
+            world = World(setup, Streams(setup.seed), real_worlds)
+            Observer(setup, world)
+            for phase in setup.phases.values():
+                world.society.adopt(phase.society)
         whole = world.data if setup.world.is_synthetic else real_worlds(setup.world).data
         if isinstance(setup.trace.users, list):
             try:
-                world.find(setup.trace.users)
+                world.finder.find(setup.trace.users)
             except MiraError as error:
                 raise MiraError(f"{scenario.source}: trace.users: {error}") from None
         ratings = world.data.ratings
         flagged = detector_for(ratings.scale).phi(ratings) >= FLAGGED
         present = world.people.present
-        founders = {name: members[present[members]] for name, members in world.cohorts.items()}
+        founders = {
+            name: np.flatnonzero(present & (world.cohorts == number))
+            for number, name in enumerate(setup.cohorts)
+        }
         found[key] = {
             "cell": cell,
             "arm": arm,
@@ -44,7 +51,7 @@ def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any
             "sha256": None if setup.world.is_synthetic else whole.digest(),
             "titles_and_times": None if setup.world.is_synthetic else _details_digest(whole),
             "users": int(np.count_nonzero(present)),
-            "items": int(np.count_nonzero(world.people.available)),
+            "items": int(np.count_nonzero(world.items.available)),
             "ratings": len(ratings),
             "clicks": ratings.scale.is_clicks,
             "has_genres": bool(world.data.catalogue.genres.any()),
@@ -59,7 +66,10 @@ def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any
 
 def _details_digest(data: Dataset) -> str:
     """Of what reaches traces and back ends, though `Dataset.digest` leaves it out."""
-    digest = hashlib.sha256(json.dumps(list(data.catalogue.titles)).encode())
+    texts = data.catalogue.titles, data.catalogue.attributes, data.user_attributes
+    digest = hashlib.sha256(json.dumps(texts).encode())
+    for column in data.shown or ():
+        digest.update(column.tobytes())
     digest.update(b"" if data.ratings.times is None else data.ratings.times.tobytes())
     return digest.hexdigest()
 

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from mira.core.arrays import NOTHING, Array
-from mira.core.message import Labels
+from mira.core.errors import PluginError
+from mira.core.message import Labels, Message
 from mira.experiment import portraits
 from mira.experiment.storage.checkpoints import WHERE
 from mira.scenario import Setup
@@ -22,18 +23,56 @@ Columns = dict[str, pa.Array | Array]
 """Arrays of one length, each of the same type at every step."""
 
 
+class Ids:
+    """A simulation's ids as Arrow arrays, which are extended as users and items arrive."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._users = self._items = pa.array([], pa.string())
+
+    @property
+    def users(self) -> pa.Array:
+        """Every user's id so far."""
+        self._users = _extended(self._users, self._simulation.people.ids)
+        return self._users
+
+    @property
+    def items(self) -> pa.Array:
+        """Every item's id so far."""
+        self._items = _extended(self._items, self._simulation.items.catalogue.ids)
+        return self._items
+
+
+def _extended(known: pa.Array, ids: list[str]) -> pa.Array:
+    return (
+        pa.concat_arrays([known, pa.array(ids[len(known) :])]) if len(ids) > len(known) else known
+    )
+
+
 class Recorder:
     """Listens to a simulation, and turns its latest step into rows."""
 
     def __init__(self, simulation: Simulation) -> None:
-        data = simulation.data
-        self.simulation = simulation
-        self.users, self.items = pa.array(data.user_ids), pa.array(data.catalogue.ids)
-        labels = Labels(data.user_ids, simulation.cycle.catalogue, TRACED_ENTRIES)
-        self.tracer = Tracer(_traced(simulation), labels)
-        simulation.cycle.listeners.append(self.tracer)
+        self.simulation, self.ids = simulation, Ids(simulation)
+        self._traced = _traced(simulation)
+        self.tracer = Tracer([], Labels([], simulation.cycle.catalogue))
+        simulation.cycle.listeners.append(self._hear)
+        for name, hook in simulation.hooks.items():
+            if "users" not in simulation.setup.record and hook.user_columns(simulation):
+                raise PluginError(
+                    f"The hook '{name}' has columns per user. Set record = [\"users\"]."
+                )
+
+    def _hear(self, message: Message) -> None:
+        """Users and items arrive between steps, when the tracer holds nothing."""
+        ids, catalogue = self.simulation.people.ids, self.simulation.cycle.catalogue
+        if self.tracer.labels.user_ids is not ids or self.tracer.labels.catalogue is not catalogue:
+            traced = [row for row, user in enumerate(ids) if user in self._traced]
+            self.tracer = Tracer(traced, Labels(ids, catalogue, TRACED_ENTRIES))
+        self.tracer(message)
 
     def rows(self) -> dict[str, pa.RecordBatch]:
+        """Return the latest step's rows of each table that is due."""
         setup, step = self.simulation.setup, self.simulation.now
         return {
             name: _batch(self.simulation, table.columns(self))
@@ -43,6 +82,8 @@ class Recorder:
 
 
 class Table(NamedTuple):
+    """How a table's rows are made, and at which steps."""
+
     columns: Callable[[Recorder], Columns]
     is_due: Callable[[Setup, int], bool] = lambda _, step: step > 0
     on_request: bool = False
@@ -50,24 +91,28 @@ class Table(NamedTuple):
 
 
 def tables_of(setup: Setup) -> dict[str, Table]:
+    """Return the tables that a setup records, by name."""
     return {name: t for name, t in TABLES.items() if not t.on_request or name in setup.record}
 
 
-def latest_interactions(simulation: Simulation, users: pa.Array, items: pa.Array) -> pa.RecordBatch:
-    return _batch(simulation, _interactions(simulation, users, items))
+def latest_interactions(simulation: Simulation, ids: Ids) -> pa.RecordBatch:
+    """Return the rows of `interactions` for the latest step."""
+    return _batch(simulation, _interactions(simulation, ids))
 
 
-def _interactions(simulation: Simulation, users: pa.Array, items: pa.Array) -> Columns:
+def _interactions(simulation: Simulation, ids: Ids) -> Columns:
     """Positions count from 1, and are 0 for an item that was not taken from the slate."""
     visits = simulation.people.visits
-    raters = visits.raters
-    sources = visits.organic[raters].astype(np.int8) + visits.tipped[raters]
+    taken, _ = visits.taken()
+    sources = (taken.positions == NOTHING).astype(np.int8) + (
+        visits.tips[taken.users] == taken.items
+    )
     return {
-        "user": users.take(raters),
-        "item": items.take(visits.items[raters]),
-        "rating": visits.ratings[raters].astype(float).round(6),
+        "user": ids.users.take(taken.users),
+        "item": ids.items.take(taken.items),
+        "rating": taken.ratings.astype(float).round(6),
         "source": pa.array(["slate", "organic", "friend"]).take(sources),
-        "position": visits.positions[raters] - NOTHING,
+        "position": taken.positions - NOTHING,
     }
 
 
@@ -92,37 +137,47 @@ def _slates(recorder: Recorder) -> Columns:
     visits = recorder.simulation.people.visits
     users, places = np.nonzero(visits.slates != NOTHING)
     return {
-        "user": recorder.users.take(users),
+        "user": recorder.ids.users.take(users),
         "position": places.astype(np.int32) + 1,
-        "item": recorder.items.take(visits.slates[users, places]),
-        "taken": visits.positions[users] == places,
+        "item": recorder.ids.items.take(visits.slates[users, places]),
+        "taken": (visits.positions[users] == places[:, None]).any(axis=1),
         "ignored": visits.organic[users],
     }
 
 
 def _users(recorder: Recorder) -> Columns:
-    return {"user": recorder.users, **recorder.simulation.user_table()}
+    return {"user": recorder.ids.users, **recorder.simulation.user_table()}
+
+
+def _items(recorder: Recorder) -> Columns:
+    return {"item": recorder.ids.items, **recorder.simulation.item_table()}
+
+
+def _steps(recorder: Recorder) -> Columns:
+    return {name: pa.array([value]) for name, value in recorder.simulation.step_table().items()}
 
 
 TABLES = {
     "metrics": Table(_metrics, Setup.measures),
-    "interactions": Table(lambda r: _interactions(r.simulation, r.users, r.items)),
+    "interactions": Table(lambda r: _interactions(r.simulation, r.ids)),
     "trace": Table(_trace),
     "portraits": Table(lambda r: portraits.portrait(r.simulation), portraits.is_due),
+    "items": Table(_items, lambda setup, step: step == setup.steps),
+    "steps": Table(_steps, lambda setup, step: True),
     "slates": Table(_slates, on_request=True),
     "users": Table(_users, Setup.measures, on_request=True),
 }
 
 
-def _traced(simulation: Simulation) -> list[int]:
-    wanted, data = simulation.setup.trace.users, simulation.data
-    if isinstance(wanted, int):
-        users = np.arange(len(data.user_ids))
-        if not simulation.setup.world.is_synthetic:
-            # Real ids are sorted, so the first ones would give away who is behind the pseudonyms.
-            users = np.argsort(simulation.streams("traced users").uniform(users), kind="stable")
-        return list(users[:wanted].tolist())
-    return [data.user_index[user] for user in wanted if user in data.user_index]
+def _traced(simulation: Simulation) -> set[str]:
+    wanted, ids = simulation.setup.trace.users, simulation.world.start.user_ids
+    if not isinstance(wanted, int):
+        return set(wanted)
+    users = np.arange(len(ids))
+    if not simulation.setup.world.is_synthetic:
+        # Real ids are sorted, so the first ones would give away who is behind the pseudonyms.
+        users = np.argsort(simulation.streams("traced users").uniform(users), kind="stable")
+    return {ids[user] for user in users[:wanted]}
 
 
 def _batch(simulation: Simulation, columns: Columns) -> pa.RecordBatch:

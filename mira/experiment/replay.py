@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from mira.core.errors import MiraError
 from mira.core.message import Listener
 from mira.experiment.code.isolation import isolated
-from mira.experiment.recording import latest_interactions
+from mira.experiment.recording import Ids, latest_interactions
 from mira.scenario import Scenario, Unit
 from mira.simulation.model import Simulation
 
@@ -30,15 +30,15 @@ def replay(
         isolated(scenario.setups[unit.cell, unit.arm], unit.replicate),
         closing(Simulation(scenario, **unit._asdict())) as simulation,
     ):
-        listener, data = make(simulation), simulation.data
-        ids = pa.array(data.user_ids), pa.array(data.catalogue.ids)
+        ids = Ids(simulation)
         with pq.ParquetFile(stored) as file:
             groups, unread = iter(range(file.num_row_groups)), file.schema_arrow.empty_table()
             for step in range(1, steps.stop):
-                if step == steps.start:
-                    simulation.cycle.listeners.append(listener)
-                simulation.step()
-                again = pa.table(latest_interactions(simulation, *ids))
+                simulation.open_step()
+                if step == steps.start:  # The step's newcomers are there by now.
+                    simulation.cycle.listeners.append(listener := make(simulation))
+                simulation.close_step()
+                again = pa.table(latest_interactions(simulation, ids))
                 # One row beyond the step shows whether the stored step was longer.
                 while len(unread) <= len(again) and (group := next(groups, None)) is not None:
                     unread = pa.concat_tables([unread, file.read_row_group(group)])

@@ -15,6 +15,8 @@ from mira.metrics.snapshot import Group, Snapshot
 
 
 class Metric(Settings):
+    """A base for metrics. A subclass writes `measure`, and its fields are its settings."""
+
     label: ClassVar[str]
     """Its name in tables and charts; by default the words of the class's name."""
     better: ClassVar[Literal["higher", "lower"] | None] = None
@@ -30,6 +32,7 @@ class Metric(Settings):
             cls.label = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).capitalize()
 
     def measure(self, group: Group) -> float | None:
+        """Return a finite number for a group of users, or None if it has none."""
         raise NotImplementedError
 
 
@@ -49,15 +52,13 @@ class Mean(Metric):
     """The mean of a value per user. A level counts only the users who are present."""
 
     def values(self, world: Snapshot) -> Array:
-        """An entry for every user, NaN where there is none."""
+        """Return an entry for every user, NaN where there is none."""
         raise NotImplementedError
 
     def measure(self, group: Group) -> float | None:
         values = group.world.once(self, lambda: self.values(group.world))
         values = shaped(values, "values", group.world.present.shape)
-        own = values.take(group.members if self.is_rate else group.present)
-        known = own[~np.isnan(own)]
-        return float(known.mean(dtype=np.float64)) if len(known) else None
+        return _mean(values.take(group.members if self.is_rate else group.present), None)
 
 
 class SampledMean(Metric):
@@ -67,15 +68,45 @@ class SampledMean(Metric):
     """About how many users it is estimated on."""
 
     def values(self, world: Snapshot, users: Ints) -> Array | None:
-        """An entry for each of `users`, NaN where there is none; None if nobody can have one."""
+        """Return an entry for each of `users`, NaN where there is none, or None for nobody."""
         raise NotImplementedError
 
     def measure(self, group: Group) -> float | None:
         world = group.world
+        if group.overlaps:
+            users = group.own_sample(self.sample)
+            own = self.values(world, users) if len(users) else None
+            return _mean(self._known(own, users, world), None)
         users, weights = world.once(self.sample, lambda: world.sample(self.sample))
         values = world.once(self, lambda: self.values(world, users) if len(users) else None)
+        return _mean(
+            np.where(group.mask[users], self._known(values, users, world), np.nan), weights
+        )
+
+    def _known(self, values: Array | None, users: Ints, world: Snapshot) -> Array:
         if values is None:
-            return None
-        values = shaped(values, "values", users.shape)
-        own = group.mask[users] & ~np.isnan(values) & (self.is_rate | world.present[users])
-        return float(np.average(values[own], weights=weights[own])) if own.any() else None
+            return np.full(len(users), np.nan)
+        counted = self.is_rate | world.present[users]
+        return np.where(counted, shaped(values, "values", users.shape), np.nan)
+
+
+class MeanOfTaken(Metric):
+    """The mean of a value per item that the group's members took in the step."""
+
+    def values(self, world: Snapshot) -> Array:
+        """Return an entry for each row of `world.taken`, NaN where there is none."""
+        raise NotImplementedError
+
+    def measure(self, group: Group) -> float | None:
+        world, users = group.world, group.world.taken.users
+        values = shaped(world.once(self, lambda: self.values(world)), "values", users.shape)
+        everyone = len(group.members) == len(world.present)
+        return _mean(values if everyone else values.compress(group.mask[users]), None)
+
+
+def _mean(values: Array, weights: Array | None) -> float | None:
+    if not (known := ~np.isnan(values)).any():
+        return None
+    if weights is None:
+        return float(values[known].mean(dtype=np.float64))
+    return float(np.average(values[known], weights=weights[known]))

@@ -4,8 +4,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Ints
 from mira.learn.ranking.tie_break import TieBreak
-from mira.learn.ranking.top_k import Ranker
-from mira.metrics.metric import METRICS, Mean, SampledMean
+from mira.metrics.metric import METRICS, Mean, MeanOfTaken, SampledMean
 from mira.metrics.snapshot import Snapshot
 
 _END = 0.2
@@ -13,14 +12,14 @@ _END = 0.2
 
 
 @METRICS.register("satisfaction")
-class Satisfaction(Mean):
+class Satisfaction(MeanOfTaken):
     """The mean true affinity for the items taken. A rise means that people enjoy them more."""
 
     label = "Satisfaction"
     better = "higher"
 
     def values(self, world: Snapshot) -> Array:
-        return world.affinities
+        return world.taken_affinities
 
 
 @METRICS.register("regret")
@@ -33,22 +32,17 @@ class Regret(SampledMean):
     better = "lower"
 
     def values(self, world: Snapshot, users: Ints) -> Array:
-        truth, slates, rated = world.opening, world.slates[users], world.rated.take(users)
-        earlier = rated._replace(ends=rated.ends - ~np.isnan(world.ratings[users]))
-        offered = truth._replace(item_biases=np.where(world.available, truth.item_biases, -np.inf))
-        # Only the best score counts, so any draw will do.
-        ranker = Ranker(offered, TieBreak.among(len(world.available), world.pairing))
-        best_items = ranker.best(users, earlier, 1).items
-        best = truth.score(users, best_items)[:, 0]
-        shown = np.where(slates == NOTHING, np.nan, truth.score(users, slates))
+        truth, slates, offered = world.opening, world.slates[users], world.offered
+        tie_break = TieBreak.among(len(world.available), world.pairing)  # Only the score counts.
+        best_items = truth.best(users, offered, world.excluded(users), 1, tie_break).items
+        best = truth.affinity(users, best_items)[:, 0]
+        shown = np.where(slates == NOTHING, np.nan, truth.affinity(users, slates))
         reached = np.fmax.reduce(shown, axis=1)
         # Showing nothing must not pay, so a user who looks at an empty slate counts as shown the
         # worst item. Only an outside policy leaves a slate empty while items remain.
         looked = world.visiting[users] & ~world.organic[users]
-        unserved = np.flatnonzero(looked & np.isnan(reached) & (best_items[:, 0] != NOTHING))
-        on_offer = np.flatnonzero(world.available).astype(np.int32)[None]
-        for row in unserved:
-            reached[row] = truth.score(users[row : row + 1], on_offer).min()
+        for row in np.flatnonzero(looked & np.isnan(reached) & (best_items[:, 0] != NOTHING)):
+            reached[row] = truth.affinity(users[row : row + 1], offered[None]).min()
         return np.asarray(np.maximum(best - reached, 0))
 
 
@@ -66,7 +60,7 @@ class Acceptance(Mean):
 
 
 @METRICS.register("mean_rating")
-class MeanRating(Mean):
+class MeanRating(MeanOfTaken):
     """The mean of the step's ratings. A rise means more pleasure, or kinder raters."""
 
     label = "Mean rating"
@@ -74,11 +68,11 @@ class MeanRating(Mean):
     needs_ratings = True
 
     def values(self, world: Snapshot) -> Array:
-        return world.ratings
+        return world.taken.ratings
 
 
 @METRICS.register("top_ratings")
-class TopRatings(Mean):
+class TopRatings(MeanOfTaken):
     """The share of the step's ratings in the top fifth of the scale. A rise means more raves."""
 
     label = "Top ratings"
@@ -86,12 +80,11 @@ class TopRatings(Mean):
     needs_ratings = True
 
     def values(self, world: Snapshot) -> Array:
-        shares = world.scale.to_unit(world.ratings)
-        return np.where(np.isnan(shares), shares, shares >= 1 - _END)
+        return world.scale.to_unit(world.taken.ratings) >= 1 - _END
 
 
 @METRICS.register("bottom_ratings")
-class BottomRatings(Mean):
+class BottomRatings(MeanOfTaken):
     """The share of the step's ratings in the bottom fifth of the scale. A rise means more pans."""
 
     label = "Bottom ratings"
@@ -99,5 +92,4 @@ class BottomRatings(Mean):
     needs_ratings = True
 
     def values(self, world: Snapshot) -> Array:
-        shares = world.scale.to_unit(world.ratings)
-        return np.where(np.isnan(shares), shares, shares <= _END)
+        return world.scale.to_unit(world.taken.ratings) <= _END

@@ -48,7 +48,7 @@ class TastePolarization(Metric):
     is_rate = False
 
     def measure(self, group: Group) -> float | None:
-        if not len(group.present):
+        if not len(group.present) or not group.world.tastes.size:
             return None
         spread = covariance(group.world.directions, group.present)
         return max(0.0, float(np.linalg.eigvalsh(spread)[-1]))
@@ -65,7 +65,7 @@ class TasteDrift(Mean):
     def values(self, world: Snapshot) -> Array:
         # Half the squared chord is 1 - cos, and is exactly 0 for a taste that has not moved.
         chords = world.directions - world.start_directions
-        return dots(chords, chords) / 2
+        return dots(chords, chords) / 2 if chords.size else np.full(len(chords), np.nan)
 
 
 @METRICS.register("friend_agreement")
@@ -79,7 +79,7 @@ class FriendAgreement(SampledMean):
     is_rate = False
 
     def values(self, world: Snapshot, users: Ints) -> Array | None:
-        if world.ties is None:
+        if world.ties is None or not world.tastes.size:
             return None
         ties = world.ties[users]
         sums = ((ties @ world.directions) * world.directions[users]).sum(axis=1)
@@ -99,11 +99,11 @@ class Homogenization(SampledMean):
 
     peer: Literal["random", "taste", "recommender"] = "random"
     """A random user, the nearest in true taste, or the nearest by the back end's user vectors
-    (a random one if it has none)."""
+    (a random one if there are no tastes, or no vectors)."""
 
     def peers(self, world: Snapshot, users: Ints) -> Ints:
         """Each user's peer among those present, or NOTHING."""
-        if self.peer == "taste":
+        if self.peer == "taste" and world.tastes.size:
             return nearest_peers(users, world.directions, world.present, world.pairing)
         if self.peer == "recommender" and world.user_vectors:
             units = directions(world.user_vectors())

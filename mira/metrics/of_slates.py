@@ -21,8 +21,10 @@ class Diversity(SampledMean):
     label = "Slate diversity"
     better = "higher"
 
-    def values(self, world: Snapshot, users: Ints) -> Array:
-        return lists.diversity(world.slates[users], world.item_units, world.tastes.shape[1])
+    def values(self, world: Snapshot, users: Ints) -> Array | None:
+        if not (width := world.tastes.shape[1] or world.genres.shape[1]):
+            return None
+        return lists.diversity(world.slates[users], world.item_units, width)
 
 
 @METRICS.register("genre_entropy")
@@ -97,7 +99,7 @@ class BlindSpots(SampledMean):
     """About how many users it is estimated on."""
 
     def values(self, world: Snapshot, users: Ints) -> Array | None:
-        items = np.flatnonzero(world.available).astype(np.int32)
+        items = world.offered
         if world.predict is None or not len(items):
             return None
         blocks = min(len(users), 1 + len(users) * len(items) // _PAIRS_AT_ONCE)

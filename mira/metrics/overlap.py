@@ -10,24 +10,24 @@ from mira.learn.ranking.tie_break import TieBreak
 from mira.learn.ranking.top_k import Ranker
 
 
-def random_peers(users: Ints, present: Bools, luck: Stream) -> Ints:
+def random_peers(users: Ints, present: Bools, rng: Stream) -> Ints:
     """For each user, another who is present, or NOTHING."""
     others = np.flatnonzero(present).astype(np.int32)
     if len(others) < 2:
         return np.full_like(users, NOTHING)
-    onwards = 1 + (luck.uniform(users) * np.float64(len(others) - 1)).astype(int)
+    onwards = 1 + (rng.uniform(users) * np.float64(len(others) - 1)).astype(int)
     return np.asarray(others[(np.searchsorted(others, users) + onwards) % len(others)])
 
 
-def nearest_peers(users: Ints, units: Floats, present: Bools, luck: Stream) -> Ints:
+def nearest_peers(users: Ints, units: Floats, present: Bools, rng: Stream) -> Ints:
     """For each user, the other present one whose row of `units` is nearest, or NOTHING.
 
-    `luck` chooses among the equally near.
+    `rng` chooses among the equally near.
     """
     barred = np.where(present, 0, -np.inf).astype(np.float32)
     factors = Factors.unbiased(units, units)._replace(item_biases=barred)
     themselves = Rows.packed(np.ones(len(users), int), users, np.zeros(len(users), np.float32))
-    ranker = Ranker(factors, TieBreak.among(len(units), luck))
+    ranker = Ranker(factors, TieBreak.among(len(units), rng))
     return ranker.best(users, themselves, 1).items[:, 0]
 
 

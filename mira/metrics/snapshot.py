@@ -8,17 +8,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, Rows
+from mira.core.catalogue import Catalogue
+from mira.core.events import Taken
 from mira.core.scale import Scale
-from mira.core.streams import Stream
+from mira.core.streams import Stream, Streams
 from mira.learn.detector import Detector
-from mira.learn.factorization.factors import Factors, directions
+from mira.learn.factorization.factors import directions
+from mira.learn.preferences import Preferences
 from mira.metrics import lists
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Value = TypeVar("Value")
-_LEAST_PER_COHORT = 8
+_LEAST_PER_COHORT, _LEAST_PER_GROUP = 8, 32
 
 
 class Sample(NamedTuple):
@@ -30,46 +33,74 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Arrays have a row for each user or item, there or not."""
+    """The world after a step. Arrays have a row for each user or item so far, there or not.
 
+    A metric must change none of them.
+
+    Attributes:
+        step: The number of steps taken.
+        scale: The rating scale.
+        user_ids, user_attributes: Each user's id, and their columns of `world.people`.
+        tastes, start_directions: (users, traits) tastes, and the starting ones at length 1. They
+            have no columns if the preference model has no tastes.
+        opening: Gives true `interest` and `affinity` as they were when the step opened.
+        extremity: Each user's, from 0 to 1.
+        present, arrived: Who is there, and who has joined, whether or not they have left since.
+        rated: Each user's items (`columns`) with their latest ratings (`values`), oldest first.
+        repeats: Whether an item can be taken again.
+        histograms: (users, bins) counts of ratings, which `detector` turns into `phi`.
+        ties: (users, users) weights between those who are present, or None without a network.
+        queues: Each cohort's members, in the fixed random order in which samples take them.
+        streams: The replicate's random streams.
+        catalogue: Items' `ids`, `titles`, `genres` and `attributes`.
+        available: Which items are on offer.
+        item_ratings: How many ratings each item has had.
+        item_traits, genres: (items, traits) true traits, and (items, genres) rows of length 1.
+        visiting, organic: Who came in the step, and who of them did not look at their slate.
+        slates: (users, slate) items shown, padded with NOTHING.
+        taken: The arrays `users`, `items`, `ratings` and `positions`, with a row per item taken.
+        taken_affinities: The user's true affinity for each of those.
+        positions: Where in the slate each user's first pick stood, from 0, or NOTHING.
+        ratings, affinities: Each user's mean over what they took, or NaN if they took nothing.
+        predict, user_vectors: The back end's methods, if it has them and is serving, or None.
+    """
+
+    step: int
     scale: Scale
+    user_ids: list[str]
+    user_attributes: dict[str, list[str]]
     tastes: Floats
     start_directions: Floats
-    opening: Factors
-    """True affinities when the step began."""
+    opening: Preferences
     extremity: Floats
     present: Bools
     arrived: Bools
-    """Who has joined, whether or not they have left since."""
     rated: Rows
+    repeats: bool
     histograms: Ints
     detector: Detector
     ties: "csr_array | None"
     queues: list[Ints]
-    """Each cohort's members, in the fixed random order in which samples take them."""
-    pairing: Stream
-
+    streams: Streams
+    catalogue: Catalogue
     available: Bools
-    item_counts: Offsets
-    item_units: Rows
+    item_ratings: Offsets
+    item_traits: Floats
     genres: Floats
-
     visiting: Bools
     organic: Bools
     slates: Ints
+    taken: Taken
+    taken_affinities: Floats
     positions: Ints
     ratings: Floats
     affinities: Floats
-    """Like `ratings`, NaN for a user who took nothing."""
-
     predict: Callable[[Ints, Ints], Floats] | None
     user_vectors: Callable[[], Floats] | None
-    """Like `predict`, None unless a back end that has the ability is serving."""
-
     _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Share a result between groups."""
+        """Return what `compute` gave the first time for this key, to share it between groups."""
         if key not in self._kept:
             self._kept[key] = compute()
         value: Value = self._kept[key]
@@ -77,14 +108,47 @@ class Snapshot:
 
     @cached_property
     def phi(self) -> Floats:
+        """Each user's polarization score."""
         return self.detector.score(self.histograms)
 
     @cached_property
     def directions(self) -> Floats:
+        """`tastes` at length 1."""
         return directions(self.tastes)
 
+    @property
+    def pairing(self) -> Stream:
+        """The draws that give users their peers."""
+        return self.streams("pairing")
+
+    @cached_property
+    def offered(self) -> Ints:
+        """The items on offer, ascending."""
+        return np.flatnonzero(self.available).astype(np.int32)
+
+    @cached_property
+    def item_counts(self) -> Offsets:
+        """How many users have rated each item."""
+        if not self.repeats:
+            return self.item_ratings
+        return np.bincount(self.rated.columns, minlength=len(self.available))
+
+    @cached_property
+    def item_units(self) -> Rows:
+        """Items' true traits at length 1, or their genres if they have no traits."""
+        vectors = self.item_traits if self.item_traits.size else self.genres
+        return Rows.of_table(np.indices(vectors.shape, np.int32)[1], vectors).directions()
+
+    def excluded(self, users: Ints) -> Rows:
+        """Return the items that each of `users` could not take again as the step opened."""
+        rated = self.rated.take(users)
+        if self.repeats:
+            return rated._replace(ends=rated.starts)
+        edges = np.searchsorted(self.taken.users, [users, users + 1])
+        return rated._replace(ends=rated.ends - (edges[1] - edges[0]))
+
     def sample(self, size: int) -> Sample:
-        """About `size` users, from each cohort in proportion but never only a few.
+        """Return about `size` users, from each cohort in proportion but never only a few.
 
         They are the same in every step and arm, except that those who leave are replaced.
         """
@@ -101,17 +165,31 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """`members` includes those who have left, and those yet to come."""
+    """Some users. `members` are ascending indices, and include those who have left.
+
+    A group that `overlaps` the cohorts is estimated on a sample of its own.
+    """
 
     world: Snapshot
     members: Ints
+    overlaps: bool = False
+
+    def own_sample(self, size: int) -> Ints:
+        """Return the group's share of a sample of `size` users, but never only a few."""
+        world = self.world
+        here = self.members[(world.present | world.visiting)[self.members]]
+        count = max(_LEAST_PER_GROUP, size * len(self.members) // len(world.present))
+        order = np.argsort(world.streams("sample").uniform(here), kind="stable")
+        return np.asarray(here[order[:count]])
 
     @cached_property
     def present(self) -> Ints:
+        """The members who are there."""
         return np.asarray(self.members[self.world.present[self.members]])
 
     @cached_property
     def mask(self) -> Bools:
+        """For every user, whether they are a member."""
         mask = np.zeros_like(self.world.present)
         mask[self.members] = True
         return mask

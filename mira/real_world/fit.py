@@ -2,11 +2,10 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from mira.agents.settings import CohortSettings
+from mira.agents.behaviour.settings import CohortSettings
 from mira.core.arrays import Floats, Ints
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
@@ -18,19 +17,16 @@ from mira.learn.detector import detector_for
 from mira.learn.factorization.clicks import with_non_clicks
 from mira.learn.factorization.factors import Factors
 from mira.learn.people.affinities import FittedAffinities
-from mira.learn.people.clones import clone_ids, trade_items
 from mira.learn.people.own_styles import OwnStyles
-from mira.learn.people.subsets import choose_places, choose_ratings
+from mira.learn.people.subsets import choose_ratings
 from mira.learn.traits import TraitModel, TraitSettings
 from mira.modules.backends import require_suitable
 from mira.real_world.fidelity import Row, click_rows, fitted_rows, held_out_rows
 from mira.scenario import Scenario, WorldSettings
 from mira.scenario.unused import warn_of_unused
 
-MOST_STARTING_RATINGS = 500_000_000
-"""Of a population with clones."""
-
-_SMALL_CATALOGUE = 500
+_PER_REPLICATE = {"users", "history", "preferences", "repeats"}
+"""The world's settings that change neither the data nor its fit."""
 _SWEEPS = {"sweeps": 40, "warm_sweeps": 10, "burn_in": 0.5}
 _HELD_OUT = 5
 """One in so many of each user's ratings is held out for the fidelity table."""
@@ -55,18 +51,6 @@ class RealWorld:
     """Rows of `measure`, `real` and `simulated`, as far as the data determines them."""
 
 
-class Sample(NamedTuple):
-    """One replicate's users, with the ratings that are revealed before the first step."""
-
-    data: Dataset
-    truth: Factors
-    popularity: Floats
-    phi: Floats
-    own_styles: OwnStyles
-    activity: Floats
-    """Each user's number of real ratings over the data's mean."""
-
-
 class RealWorlds:
     """Reads and fits each data set once."""
 
@@ -76,7 +60,8 @@ class RealWorlds:
         self._said: set[str] = set()
 
     def __call__(self, settings: WorldSettings) -> RealWorld:
-        key = settings.model_dump_json(exclude={"users", "history"})
+        """Return the data that a world's settings name, with people fitted to it."""
+        key = settings.model_dump_json(exclude=_PER_REPLICATE)
         if key not in self._fitted:
             self._fitted[key] = calibrate(self._data(settings), settings.traits, Streams())
         return self._fitted[key]
@@ -102,10 +87,11 @@ class RealWorlds:
         warn_of_unused(scenario.setups.values(), self.is_clicks, scenario.source)
 
     def is_clicks(self, settings: WorldSettings) -> bool:
+        """Return whether a world's data is a click log."""
         return not settings.is_synthetic and self._data(settings).ratings.scale.is_clicks
 
     def _data(self, settings: WorldSettings) -> Dataset:
-        key = settings.model_dump_json(exclude={"users", "history", "traits"})
+        key = settings.model_dump_json(exclude=_PER_REPLICATE | {"traits"})
         if key not in self._read:
             self._read[key] = _read(settings)
         return self._read[key]
@@ -172,7 +158,7 @@ def _check(model: TraitModel, ratings: Ratings, streams: Streams) -> list[Row]:
 
     def simulate(pairs: Ratings) -> list[Floats]:
         return [
-            _rate(
+            default_ratings(
                 pairs.users, pairs.items, truth.factors, own_styles._replace(stream=s("quirks")), s
             )
             for s in (replace(streams, replicate=repeat) for repeat in range(_REPEATS))
@@ -182,8 +168,10 @@ def _check(model: TraitModel, ratings: Ratings, streams: Streams) -> list[Row]:
     return rows + fitted_rows(control, simulate(control), truth.factors)
 
 
-def _rate(users: Ints, items: Ints, truth: Factors, styles: OwnStyles, streams: Streams) -> Floats:
-    """The ratings of a cohort with the default noise and style."""
+def default_ratings(
+    users: Ints, items: Ints, truth: Factors, styles: OwnStyles, streams: Streams
+) -> Floats:
+    """Return the ratings that a cohort with the default noise and style gives to pairs."""
     values, feeling = np.empty(len(users), np.float32), streams("feeling")
     for start in range(0, len(users), _BLOCK):
         block = slice(start, start + _BLOCK)
@@ -191,66 +179,3 @@ def _rate(users: Ints, items: Ints, truth: Factors, styles: OwnStyles, streams: 
         felt = truth.score(*pairs) + _NOISE * feeling.normal(*pairs)
         values[block] = styles.rate(users[block], felt, items[block])
     return values
-
-
-def draw_sample(real: RealWorld, settings: WorldSettings, streams: Streams) -> Sample:
-    """Some or all of the real users, and then clones if `settings.users` asks for more."""
-    ratings, factors = real.data.ratings, real.truth.factors
-    wanted = ratings.n_users if settings.users == "all" else settings.users
-    cap = _history_cap(settings, ratings.n_items)
-    order = streams("user sample").generator().permutation(ratings.n_users).astype(np.int32)
-    users = np.sort(order[:wanted])
-    clones = np.resize(order, wanted - len(users))
-    originals = np.concatenate([users, clones])
-
-    data = real.data.take(users, np.arange(ratings.n_items))
-    revealed = choose_ratings(data.ratings, cap, streams("history"))
-    counts = ratings.by_user.lengths
-    sample = Sample(
-        Dataset(data.ratings.where(revealed), data.user_ids, data.catalogue),
-        factors._replace(users=factors.users[users], user_biases=factors.user_biases[users]),
-        ratings.item_counts.astype(np.float32),
-        real.phi[originals],
-        real.own_styles.take(originals)._replace(stream=streams("quirks")),
-        (counts / counts.mean()).astype(np.float32)[originals],
-    )
-    return _add_clones(sample, real, clones, cap, streams) if len(clones) else sample
-
-
-def _history_cap(settings: WorldSettings, n_items: int) -> int:
-    if settings.history == "auto" and n_items <= _SMALL_CATALOGUE:
-        return max(1, n_items // 5)
-    return n_items if isinstance(settings.history, str) else min(settings.history, n_items)
-
-
-def _add_clones(
-    sample: Sample, real: RealWorld, originals: Ints, cap: int, streams: Streams
-) -> Sample:
-    """Give tastes, starting ratings and ids to the clones that follow the sample's real users."""
-    ratings, start, truth = real.data.ratings, sample.data.ratings, sample.truth
-    rows = ratings.by_user.take(originals)
-    lengths = np.append(start.by_user.lengths, np.minimum(rows.lengths, cap))
-    if (total := lengths.sum()) > MOST_STARTING_RATINGS:
-        raise MiraError(
-            f"{len(lengths):,} users would start with {total:,} ratings, and the limit is "
-            f"{MOST_STARTING_RATINGS:,}. Lower world.users or world.history."
-        )
-    fresh = real.truth.redraw(real.evidence, originals, streams("clones' tastes"))
-    truth = truth._replace(
-        users=np.concatenate([truth.users, fresh.users]),
-        user_biases=np.concatenate([truth.user_biases, fresh.user_biases]),
-    )
-    places = choose_places(rows, cap, streams("clones' history"))
-    users = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-    items = np.append(start.items, ratings.items[places])
-    values = np.append(start.values, np.empty(len(places), np.float32))
-    times = None
-    if start.times is not None and ratings.times is not None:
-        times = np.append(start.times, ratings.times[places])
-    history = Ratings(users, items, values, len(lengths), start.n_items, start.scale, times)
-    clones = np.arange(start.n_users, len(lengths))
-    trade_items(history.by_user.take(clones), start.n_items, streams("trades"))
-    cloned = slice(len(start), None)
-    values[cloned] = _rate(users[cloned], items[cloned], truth, sample.own_styles, streams)
-    ids = sample.data.user_ids + clone_ids(real.data.user_ids, originals)
-    return sample._replace(data=Dataset(history, ids, sample.data.catalogue), truth=truth)

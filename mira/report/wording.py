@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mira.scenario.schema import ServiceSettings
+from mira.scenario.schema import PlatformSettings
 
 
 class Entry(NamedTuple):
@@ -41,7 +41,7 @@ def window(design: Mapping[str, Any], labels: Mapping[str, str]) -> str:
     return f"Values are means over steps {first} to {last}{exception}"
 
 
-def serving(service: ServiceSettings) -> str:
+def serving(service: PlatformSettings) -> str:
     """What serves an arm's users, such as "direct cycle, random back end"."""
     parts = f"{service.cycle.name} cycle, {service.backend.name} back end"
     return parts if service.enabled else "no recommender"

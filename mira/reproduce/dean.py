@@ -87,6 +87,6 @@ def _simulate(starts: Array, settings: DeanSettings) -> Array:
         }
     )
     people = simulation.people
-    people.start.items[:] = 1, 0
+    people.items.traits[:] = 1, 0
     people.tastes[:] = np.column_stack([starts, np.sqrt(1 - starts**2)])
     return np.array([simulation.snapshot.directions[:, 0] for _ in steps_of(simulation)], float)

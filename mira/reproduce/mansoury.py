@@ -137,15 +137,20 @@ def _measure(simulation: "Simulation") -> Iterator[tuple[int, str, float]]:
 
     people, steps = simulation.people, steps_of(simulation)
     next(steps)
-    start, counts = genre_mixes(people.histories.rows, people.genres), people.item_counts.copy()
+    start, counts = (
+        genre_mixes(people.histories.rows, people.items.genres),
+        people.items.taken.copy(),
+    )
     for step in steps:
         shown = lists.exposure(people.visits.slates, len(counts))
         if shown.any():
             yield step, "popularity", float(np.average(counts, weights=shown)) / len(people)
         yield step, "coverage", lists.coverage(shown)
-        shifts = rel_entr(start, genre_mixes(people.histories.rows, people.genres)).sum(axis=1)
+        shifts = rel_entr(start, genre_mixes(people.histories.rows, people.items.genres)).sum(
+            axis=1
+        )
         yield step, "genre shift", float(shifts.mean() / np.log(2))
-        counts = people.item_counts.copy()
+        counts = people.items.taken.copy()
 
 
 def _claims(values: pd.DataFrame, last: int) -> Iterator[Claim]:

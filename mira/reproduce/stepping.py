@@ -37,7 +37,7 @@ def simulate_opinions(
         }
     )
     try:
-        simulation.society.convince(starts[:, None])
+        simulation.society.set_opinions(starts[:, None])
         for _ in steps_of(simulation):
             yield simulation.society.opinions[:, 0]
     finally:

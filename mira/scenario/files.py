@@ -14,7 +14,8 @@ from mira.scenario.migrations import unmarked_format
 from mira.scenario.resolve import SCHEMA, Scenario, ScenarioSource
 from mira.scenario.run_copy import require_whole
 from mira.scenario.schedule import SCHEDULE, unscheduled
-from mira.scenario.schema import Phase, Setup
+from mira.scenario.schema import EVERYONE, Phase, Setup
+from mira.scenario.shared import is_shared
 from mira.scenario.toml import read_tables
 
 _CYCLE = "recommender", "cycle", "name"
@@ -81,6 +82,9 @@ def _tables(scenario: Scenario, filled: bool) -> dict[str, Any]:
     replaced = {unscheduled(key)[:-1] for key in scheduled if key[-1] == "name"}
     open_tables |= {table for table in replaced if any(_is_in(key, table) for key in swept)}
 
+    # Format 1's reserves follow from the rates of arrival, and so from the arm and the cell.
+    if scenario.format < 2:
+        open_tables |= {("turnover", "reserved_users"), ("turnover", "reserved_items")}
     # The default cycle follows the back end.
     if ("recommender", "backend") in open_tables and _CYCLE not in layers[0] | layers[1]:
         open_tables.add(_CYCLE[:-1])
@@ -96,10 +100,13 @@ def _tables(scenario: Scenario, filled: bool) -> dict[str, Any]:
         return fixed | {k: v for k, v in given.items() if is_open(k) or k[0] == SCHEDULE}
 
     base = written(scenario.written | scenario.overridden)
-    if not any(key[0] == "cohorts" and key[1:] for key in scenario.written | scenario.overridden):
+    given = (key for key in scenario.written | scenario.overridden if not is_shared(key))
+    if not any(key[0] == "cohorts" and key[1:] for key in given):
         # The default cohort is only for arms that name none of their own.
         shared = set.intersection(*(set(setup.cohorts) for setup in scenario.setups.values()))
-        base = {k: v for k, v in base.items() if k[0] != "cohorts" or set(k[1:2]) <= shared}
+        base = {
+            k: v for k, v in base.items() if k[0] != "cohorts" or set(k[1:2]) <= {*shared, EVERYONE}
+        }
     arms = {}
     for name, arm in scenario.arms.items():
         own = written(arm, arm)
@@ -114,7 +121,10 @@ def _tables(scenario: Scenario, filled: bool) -> dict[str, Any]:
 
 
 def _is_in(key: Key, table: Key) -> bool:
-    return unscheduled(key)[: len(table)] == table
+    start = unscheduled(key)[: len(table)]
+    if is_shared(table) or is_shared(key):  # Either then stands for every cohort.
+        return start[:1] + start[2:] == table[:1] + table[2:]
+    return start == table
 
 
 def _value_at(key: Key, leaves: Leaves) -> Any:

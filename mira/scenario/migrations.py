@@ -5,7 +5,7 @@ from pathlib import Path
 from mira.core.formats import FORMAT
 from mira.core.overrides import Leaves
 from mira.scenario.run_copy import manifest_beside
-from mira.scenario.schema import SYNTHETIC
+from mira.scenario.schema import SYNTHETIC, Setup
 
 
 def unmarked_format(path: Path) -> int:
@@ -27,3 +27,11 @@ def old_defaults(format: int, leaves: Leaves) -> Leaves:
             if not any(key[:2] == ("world", "events") for key in leaves):
                 defaults["world", "events"] = "taken"
     return defaults
+
+
+def old_reserves(format: int, setup: Setup) -> Leaves:
+    """Return the reserves of a file of that format. Format 1 drew all arrivals at the start."""
+    if format >= 2:
+        return {}
+    counts = {kind: setup.arrived(f"new_{kind}", setup.steps) for kind in ("users", "items")}
+    return {("turnover", f"reserved_{kind}"): count for kind, count in counts.items() if count}

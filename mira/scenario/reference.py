@@ -8,8 +8,9 @@ from mira.agents.behaviour.boredom import BOREDOMS
 from mira.agents.behaviour.choice import CHOICES
 from mira.agents.behaviour.churn import CHURNS
 from mira.agents.behaviour.drift import DRIFTS
+from mira.agents.behaviour.settings import USERS, CohortSettings
 from mira.agents.behaviour.styles import STYLES
-from mira.agents.settings import USERS, CohortSettings
+from mira.agents.preferences import PREFERENCES
 from mira.agents.social.influence import INFLUENCES
 from mira.agents.social.networks import NETWORKS
 from mira.core.errors import MiraError
@@ -24,6 +25,7 @@ from mira.modules.mind import MODULES
 from mira.modules.presets import CYCLES
 from mira.modules.rerankers import RERANKERS
 from mira.scenario.files import shipped_scenarios
+from mira.scenario.hooks import HOOKS
 from mira.scenario.schema import Setup
 
 REGISTRIES: dict[str, Registry[Any]] = {
@@ -38,9 +40,11 @@ REGISTRIES: dict[str, Registry[Any]] = {
     "drifts": DRIFTS,
     "boredoms": BOREDOMS,
     "churns": CHURNS,
+    "preferences": PREFERENCES,
     "tastes": TASTES,
     "networks": NETWORKS,
     "influences": INFLUENCES,
+    "hooks": HOOKS,
     "metrics": METRICS,
 }
 

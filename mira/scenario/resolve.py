@@ -11,15 +11,16 @@ from mira.core.errors import MiraError, suggest
 from mira.core.formats import FORMAT, checked_format
 from mira.core.overrides import Key, Leaves, Schema, dotted, split_key
 from mira.data import KNOWN
-from mira.scenario.migrations import old_defaults
+from mira.scenario.migrations import old_defaults, old_reserves
 from mira.scenario.schedule import SCHEDULE, objection, step_of, timeline, unscheduled
 from mira.scenario.schema import Phase, Setup
+from mira.scenario.shared import is_shared, merged, spelled_out
 
 SCHEMA = Schema(Setup)
 ONLY_ARM = "default"
 MOST_SETUPS = 10_000
 _VARIABLE = (*Phase.model_fields, SCHEDULE)
-_CHANGEABLE = tuple(key for key in Phase.model_fields if key != "world")
+_CHANGEABLE = tuple(key for key in Phase.model_fields if key not in ("world", "hooks"))
 
 
 class Unit(NamedTuple):
@@ -95,7 +96,7 @@ class Scenario:
 
     def resolve(self, *layers: Leaves) -> Setup:
         """The setup that these layers make of the file and its overrides."""
-        return self._parse(_merge(self.written, self.overridden, *layers))
+        return self._parse(merged([self.written, self.overridden, *layers]))
 
     def _parse(self, leaves: Leaves, suspect: Key | None = None) -> Setup:
         """Settings that the named components lack are left out, except for the `suspect`."""
@@ -111,9 +112,11 @@ class Scenario:
         leaves = old_defaults(self.format, leaves) | leaves
         try:
             trees = {step: tree(step, phase) for step, phase in timeline(leaves).items()}
-            return Setup.parse(trees.pop(0) | {SCHEDULE: trees})
+            setup = Setup.parse(trees.pop(0) | {SCHEDULE: trees})
         except MiraError as error:
             raise self._error(self._blame(str(error))) from None
+        implied = old_reserves(self.format, setup)
+        return setup if implied.keys() <= leaves.keys() else self._parse(implied | leaves, suspect)
 
     def _blame(self, message: str) -> str:
         """Add the layer that gave the key which an error starts with."""
@@ -165,6 +168,7 @@ class Scenario:
         cohorts = {key[1] for key in self.written if key[0] == "cohorts" and len(key) > 1}
         for key in _merge(self.overridden, *varied.values()):
             is_new = key[0] == "cohorts" and len(key) > 1 and key[1] not in cohorts
+            is_new = is_new and not is_shared(key)
             if is_new and get_close_matches(key[1].lower(), cohorts, cutoff=0.8):
                 raise self._error(f"{dotted(key)}: unknown cohort. {suggest(key[1], cohorts)}")
 
@@ -177,27 +181,28 @@ class Scenario:
 
     def _check_effects(self) -> None:
         """Every setting must reach some run. Those in the file may instead suit the file itself."""
-        reached = {(id(self.written), key) for key in _accepted(self.written)}
-        lost: dict[tuple[int, Key], Leaves | None] = {}
+        (in_file,) = spelled_out([self.written])
+        reached = {(id(self.written), in_file[key]) for key in _accepted(merged([self.written]))}
+        lost: dict[tuple[int, Key], tuple[Leaves, Key] | None] = {}
         for arm, choices in itertools.product(
             self.arms.values(), itertools.product(*self.sweep.values())
         ):
             layers = [self.written, self.overridden, arm, *choices]
-            leaves = _merge(*layers)
+            leaves, spelled = merged(layers), spelled_out(layers)
             accepted = _accepted(leaves)
             for depth, layer in enumerate(layers):
-                for key in layer:
+                for key, written in spelled[depth].items():
                     if key not in accepted:
-                        lost.setdefault((id(layer), key), leaves)
-                    elif any(key in later for later in layers[depth + 1 :]):
-                        lost.setdefault((id(layer), key), None)
+                        lost.setdefault((id(layer), written), (leaves, key))
+                    elif any(key in later for later in spelled[depth + 1 :]):
+                        lost.setdefault((id(layer), written), None)
                     else:
-                        reached.add((id(layer), key))
+                        reached.add((id(layer), written))
         for (owner, key), context in lost.items():
             if (owner, key) in reached:
                 continue
             if context is not None:
-                self._parse(context, suspect=key)
+                self._parse(*context)
             raise self._error(
                 f"{dotted(key)}: has no effect, since every arm or the sweep sets it again."
             )

@@ -4,6 +4,7 @@ from mira.core.overrides import Key, Leaves, dotted
 
 SCHEDULE = "schedule"
 _FIXED_IN_COHORTS = "share", "members", "user"
+_FIXED_IN_TURNOVER = "item_lifetime", "reserved_users", "reserved_items"
 
 
 def step_of(key: Key) -> int:
@@ -35,12 +36,12 @@ def objection(key: Key, changeable: tuple[str, ...]) -> str | None:
     inner = unscheduled(key)
     fixed = (
         inner[0] not in changeable
-        or inner == ("turnover", "item_lifetime")
+        or (inner[0] == "turnover" and inner[-1] in _FIXED_IN_TURNOVER)
         or (inner[0] == "cohorts" and len(inner) > 2 and inner[2] in _FIXED_IN_COHORTS)
     )
     if fixed:
         return (
             f"{dotted(inner)} cannot change during a run. The keys of {', '.join(changeable)} can, "
-            "except for share, members, user and item_lifetime."
+            f"except for {', '.join(_FIXED_IN_COHORTS + _FIXED_IN_TURNOVER)}."
         )
     return None

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from mira.agents.settings import CohortSettings
+from mira.agents.behaviour.settings import CohortSettings
+from mira.agents.preferences import PREFERENCES, PreferenceModel
 from mira.agents.social.society import SocietySettings
 from mira.agents.turnover import TurnoverSettings
-from mira.core.arrays import Array, Ints
 from mira.core.errors import suggest
 from mira.core.registry import Component
 from mira.core.settings import Settings, invalid
@@ -18,9 +17,12 @@ from mira.data import Reading
 from mira.data.tastes import TASTES, Tastes
 from mira.metrics.definitions import METRICS, Metric
 from mira.modules.presets import RecommenderSettings
+from mira.scenario.hooks import HOOKS, Hook
 
 EVERYONE = "all"
-"""The group that holds every user."""
+"""The group that holds every user, and the table of settings that all cohorts share."""
+ONLY_COHORT = "everyone"
+"""The cohort of a scenario that names none."""
 SYNTHETIC = "synthetic"
 Text = Annotated[str, Field(coerce_numbers_to_str=True, min_length=1)]
 _IN_ORDER = Field(union_mode="left_to_right")
@@ -30,6 +32,8 @@ _REAL_SIZES = {"users": "all", "items": "all", "history": "auto", "traits": 16}
 
 
 class WorldSettings(Reading):
+    """Where the users, the items and their truth come from."""
+
     data: Annotated[Literal["synthetic"] | Path, _IN_ORDER] = "synthetic"
     """A file, folder or zip of ratings, a name such as "ml-1m", or "synthetic"."""
     users: Annotated[Annotated[int, Field(ge=1, le=MOST_USERS)] | Literal["all"], _IN_ORDER]
@@ -45,9 +49,14 @@ class WorldSettings(Reading):
     """The deviation of synthetic users' and items' biases."""
     tastes: Annotated[Component[Tastes], TASTES] = TASTES.default("spread")
     """How synthetic tastes start."""
+    preferences: Annotated[Component[PreferenceModel], PREFERENCES] = PREFERENCES.default("factors")
+    """What decides how much a user is drawn to an item, and how much they enjoy it."""
+    repeats: bool = False
+    """Whether a user can be shown, and can take, an item that they have taken before."""
 
     @property
     def is_synthetic(self) -> bool:
+        """Whether the world is invented, and not fitted to data."""
         return self.data == SYNTHETIC
 
     @model_validator(mode="before")
@@ -67,7 +76,8 @@ class WorldSettings(Reading):
                     raise invalid("has no effect on people made from real ratings.", key)
             return self
         for key in Reading.model_fields:
-            if getattr(self, key) is not None:
+            is_used = self.people and key in ("people", "encoding")
+            if getattr(self, key) is not None and not is_used:
                 raise invalid("has no effect on a synthetic world; set world.data too.", key)
         for key in _SYNTHETIC_SIZES:
             if isinstance(getattr(self, key), str):
@@ -78,32 +88,53 @@ class WorldSettings(Reading):
         return self
 
 
+class GroupSettings(Settings):
+    """Results are also given by these. Unlike cohorts, groups may overlap."""
+
+    users: list[Text] = Field(default=[], max_length=100)
+    """Attributes of `world.people`, or `activity`. A group is named like gender=F."""
+    items: list[Text] = Field(default=[], max_length=100)
+    """Attributes of items, `genre` or `popularity`. Their groups get `exposure` and `uptake`."""
+
+
 class TraceSettings(Settings):
+    """What a run keeps of the cycle's messages."""
+
     users: Annotated[Annotated[int, Field(ge=0)] | list[Text], _IN_ORDER] = 5
     """Whose messages are recorded: a list of ids, or so many users: the first of a synthetic
     world, and random ones of real data."""
 
 
-class ServiceSettings(RecommenderSettings):
+class PlatformSettings(RecommenderSettings):
+    """A recommender as a simulation runs it."""
+
     enabled: bool = True
     """False takes the recommender away: there are no slates, and every visit is organic."""
 
 
 class Phase(Settings):
-    """What arms and a sweep can vary. All but `world` can also change during a run."""
+    """What arms and a sweep can vary. All but `world` and `hooks` can also change during a run."""
 
     world: WorldSettings = Field(default_factory=lambda: WorldSettings.parse({}))
     cohorts: dict[Text, CohortSettings] = Field(default_factory=dict, max_length=1000)
     society: SocietySettings = Field(default_factory=SocietySettings)
     turnover: TurnoverSettings = Field(default_factory=TurnoverSettings)
-    recommender: ServiceSettings = Field(default_factory=ServiceSettings)
+    recommender: PlatformSettings = Field(default_factory=PlatformSettings)
+    hooks: list[Annotated[Component[Hook], HOOKS]] = Field(default=[])
+    """Plug-ins that act once a step, in this order, and may record columns."""
+
+    @field_validator("hooks", "metrics", check_fields=False)
+    @classmethod
+    def _check_distinct(cls, parts: list[Component[Any]]) -> list[Component[Any]]:
+        names = [part.name for part in parts]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise invalid(f"lists '{repeated[0]}' twice.")
+        return parts
 
     @field_validator("cohorts")
     @classmethod
-    def _check_cohorts(cls, cohorts: dict[str, CohortSettings]) -> dict[str, CohortSettings]:
-        if EVERYONE in cohorts:
-            raise invalid("this name stands for all users together; choose another.", EVERYONE)
-        return cohorts or {"everyone": CohortSettings()}
+    def _name_only_cohort(cls, cohorts: dict[str, CohortSettings]) -> dict[str, CohortSettings]:
+        return cohorts or {ONLY_COHORT: CohortSettings()}
 
 
 class Setup(Phase):
@@ -127,6 +158,7 @@ class Setup(Phase):
         default_factory=lambda: [METRICS.default(name) for name in METRICS.entries], min_length=1
     )
     """What to measure; by default everything."""
+    groups: GroupSettings = Field(default_factory=GroupSettings)
     trace: TraceSettings = Field(default_factory=TraceSettings)
     schedule: dict[int, Phase] = Field(default_factory=dict, max_length=1000)
     """Under the number of a step, settings that change from that step on."""
@@ -137,30 +169,19 @@ class Setup(Phase):
         return {0: self} | dict(sorted(self.schedule.items()))
 
     def at(self, step: int) -> Phase:
+        """Return the settings in force at a step."""
         return self.schedule.get(max((s for s in self.schedule if s <= step), default=0), self)
 
-    def arrivals(self, key: Literal["new_users", "new_items"]) -> Ints:
-        """The step at which each newcomer arrives."""
-        counts = np.diff(self._arrived(key), prepend=0)
-        return np.repeat(np.arange(1, self.steps + 1, dtype=np.int32), counts)
-
-    def _arrived(self, key: str) -> Array:
-        """How many have come by the end of each step. Rounding lets ten tenths make a whole."""
-        rates = np.zeros(self.steps + 1)
-        for step, phase in self.phases.items():
-            rates[step:] = getattr(phase.turnover, key)
-        return np.asarray(np.cumsum(rates[1:]).round(6), np.int64)
+    def arrived(self, key: str, step: int) -> int:
+        """Return how many `new_users` or `new_items` have come by the end of a step."""
+        starts = [max(start, 1) for start in self.phases]
+        spans = zip(self.phases.values(), starts, [*starts[1:], step + 1], strict=True)
+        total = sum(getattr(at.turnover, key) * max(0, min(b, step + 1) - a) for at, a, b in spans)
+        return int(round(total, 6))
 
     def measures(self, step: int) -> bool:
+        """Return whether a run records metrics at a step."""
         return step <= 1 or step % self.measure_every == 0 or step > self.steps - self.window
-
-    @field_validator("metrics")
-    @classmethod
-    def _check_metrics(cls, metrics: list[Component[Metric]]) -> list[Component[Metric]]:
-        names = [metric.name for metric in metrics]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise invalid(f"lists '{repeated[0]}' twice.")
-        return metrics
 
     @model_validator(mode="after")
     def _check_schedule(self) -> Self:
@@ -177,7 +198,7 @@ class Setup(Phase):
     def _check_turnover(self) -> Self:
         users, items = self.world.users, self.world.items
         for key, first, most in ("new_users", users, MOST_USERS), ("new_items", items, MOST_ITEMS):
-            total = (0 if isinstance(first, str) else first) + self._arrived(key)[-1]
+            total = (0 if isinstance(first, str) else first) + self.arrived(key, self.steps)
             if total > most:
                 reason = f"would make {total:,} in all, and the limit is {most:,}."
                 raise invalid(reason, f"turnover.{key}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mira.agents.settings import CohortSettings
+from mira.agents.behaviour.settings import CohortSettings
 from mira.core.overrides import Key, dotted
 from mira.core.registry import Component, is_builtin
 from mira.metrics.definitions import METRICS
@@ -106,15 +106,24 @@ def _world_rules(phase: Phase) -> Rules:
         "society.network.count: on blocks that follow the cohorts": (
             network.name == "blocks" and network.table()["by"] == "cohort"
         ),
+        "turnover.reserved_users: without turnover.new_users": not phase.turnover.new_users,
+        "society.influence world.tastes world.traits: as the preference model has no tastes": (
+            not _has_tastes(phase)
+        ),
         "world.bias_deviation: on dirichlet tastes, which have no biases": (
             phase.world.tastes.name == "dirichlet"
         ),
     }
 
 
+def _has_tastes(phase: Phase) -> bool:
+    return bool(getattr(phase.world.preferences.factory, "uses_tastes", False))
+
+
 def _cohort_rules(cohort: CohortSettings, phase: Phase, clicks: bool) -> Rules:
     return {
         "style hardening: on a click log, where nobody rates": clicks,
+        "drift hardening: as the preference model has no tastes": not _has_tastes(phase),
         "own_activity: in a synthetic world": phase.world.is_synthetic,
         "own_activity: unless activity is between 0 and 1": cohort.activity in (0, 1),
         "share: on a cohort whose members are listed in a file": not isinstance(

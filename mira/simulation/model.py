@@ -1,4 +1,4 @@
-"""The Mesa model: one population and one recommender, step by step."""
+"""The Mesa model: a world of people and items, and the platform that serves them, step by step."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,13 +9,12 @@ import numpy as np
 from mesa.agent import AgentSet
 from numpy.typing import ArrayLike
 
+from mira.agents.behaviour.settings import PLAIN
 from mira.agents.roster import Roster
-from mira.agents.settings import PLAIN
-from mira.agents.social.society import Society
 from mira.agents.user import User
 from mira.core.arrays import NOTHING, Array, Ints
+from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
-from mira.core.events import Taken
 from mira.core.loader import load_installed
 from mira.core.overrides import Overrides
 from mira.core.state import export_state, restore_state
@@ -24,26 +23,41 @@ from mira.metrics.snapshot import Snapshot
 from mira.modules.cycle import Cycle
 from mira.real_world.fit import RealWorlds
 from mira.scenario import Scenario, ScenarioSource, load_scenario
-from mira.scenario.schema import Phase
 from mira.scenario.unused import warn_of_unused
+from mira.simulation import format_1, views
+from mira.simulation.engine import Engine
 from mira.simulation.observer import Observer
 from mira.simulation.platform import Platform
 from mira.simulation.saving import Identity, phase_tables, read_state, write_state
-from mira.simulation.world import build_world
+from mira.simulation.world import World
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
 
-class Simulation(mesa.Model):  # type: ignore[misc]
-    """One arm and replicate of a scenario.
+class Simulation(Engine):
+    """One arm and replicate of a scenario, as a Mesa model.
 
-    `now` counts the steps taken, and `phase` holds the settings in force. `user_classes` gives
-    cohorts, by name, a subclass of `User` in place of the one that their key `user` names.
+    Args:
+        scenario: Its tables, its file, the name of a shipped one, or None for the demo.
+        arm: By default the first.
+        replicate: Any number from 0, also beyond those that a run would make.
+        cell: The sweep's cell.
+        overrides: Dotted keys with values, or strings of the form KEY=VALUE.
+        user_classes: A subclass of `User` for some cohorts, in place of their key `user`.
+        real_worlds: Data sets that are already fitted, to share between simulations.
+        rng: A seed or a NumPy generator, in place of the scenario's `seed`.
+
+    Attributes:
+        phase: The settings in force.
+        people, items, society: The truth: a `Population`, an `ItemPool` and their ties.
+        platform: The recommender, with its own log.
+        cohorts: An `AgentSet` of the cohorts, which step their members.
+        datacollector: A few figures for every step. Replace it to collect others yourself.
     """
 
-    STATE = ("now", "people", "platform", "observer")
+    _snapshot: Snapshot | None
 
     def __init__(
         self,
@@ -55,49 +69,35 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         overrides: Overrides | None = None,
         user_classes: Mapping[str, type[User]] | None = None,
         real_worlds: RealWorlds | None = None,
+        rng: Any = None,
     ) -> None:
         load_installed()
-        is_new, real_worlds = not isinstance(scenario, Scenario), real_worlds or RealWorlds()
+        is_new, self._real_worlds = not isinstance(scenario, Scenario), real_worlds or RealWorlds()
         scenario = load_scenario(scenario, overrides)
-        # Any replicate has a world, also one beyond those that a run would make.
-        unit = scenario.unit(cell, arm, min(replicate, 0))._replace(replicate=replicate)
-        setup = scenario.setups[cell, unit.arm]
-        streams = Streams(setup.seed, replicate)
-        world = build_world(setup, streams, real_worlds)
+        self.unit = scenario.unit(cell, arm, min(replicate, 0))._replace(replicate=replicate)
+        self.setup = setup = scenario.setups[cell, self.unit.arm]
+        self.streams = Streams(setup.seed if rng is None else _seed_of(rng), replicate)
+        super().__init__(rng=int(self.streams("mesa").key))
+        named = {name: c.user.factory for name, c in setup.cohorts.items() if c.user.name != PLAIN}
+        self._kinds: dict[str, Any] = named | dict(user_classes or {})
+        self._build()
         if is_new:
             alike = [other for other in scenario.setups.values() if other.world == setup.world]
-            warn_of_unused(alike, real_worlds.is_clicks, scenario.source)
-        platform = Platform(setup, world.data, streams, world.people.truth)
-
-        super().__init__(rng=int(streams("mesa").key))
-        self._mesa_step, self.__dict__["step"] = self.step, self._guarded_step
-        self.unit, self.setup, self.streams, self.now = unit, setup, streams, 0
-        self.data, self.people, self._networks = world.data, world.people, world.networks
-        self.platform, self.observer = platform, Observer(world, streams)
-        named = {name: c.user.factory for name, c in setup.cohorts.items() if c.user.name != PLAIN}
-        kinds: dict[str, Any] = named | dict(user_classes or {})
-        self.roster = Roster(self, world.cohorts, kinds)
-        self.cohorts = AgentSet(self.roster.cohorts.values(), random=self.random)
-        self._snapshot: Snapshot | None = None
-        self._is_open = False
-        self._adopt(setup)
-        self.people.begin(0, setup.recommender.slate)
+            warn_of_unused(alike, self._real_worlds.is_clicks, scenario.source)
         self._settle()
+        self.hooks = {hook.name: hook.build(self) for hook in setup.hooks}
+        self.datacollector = self._collector = mesa.DataCollector(views.STEP_REPORTERS)
+        self._collector.collect(self)
 
     @property
-    def agents(self) -> AgentSet:
-        """The users who are present."""
-        self._enrol()
-        return super().agents
+    def now(self) -> int:
+        """The number of steps begun, which is Mesa's `steps`."""
+        return int(self.steps)
 
     @property
-    def agents_by_type(self) -> Any:
-        self._enrol()
-        return super().agents_by_type
-
-    @property
-    def agent_types(self) -> list[type]:
-        return [kind for kind, agents in self.agents_by_type.items() if agents]
+    def data(self) -> Dataset:
+        """The users' ids and the catalogue as they are now, with the starting ratings."""
+        return self.world.data
 
     @property
     def cycle(self) -> Cycle:
@@ -105,180 +105,231 @@ class Simulation(mesa.Model):  # type: ignore[misc]
         return self.platform.cycle
 
     def step(self) -> None:
-        self._meet(self.platform.serve(self.open_step(), self.now))
+        """Open a step, and close it with the platform's own slates."""
+        self.open_step()
+        self.close_step()
 
     def open_step(self) -> Ints:
-        """The first half of a step: scheduled changes, arrivals, and who visits."""
-        self._require_closed()
-        self.now, self._is_open = self.now + 1, True
-        if self.now in self.setup.schedule:
-            self._change_to(self.setup.schedule[self.now])
-        # Mesa's own generators, which a subclass of User may draw on, then survive a resume too.
-        luck = self.streams("mesa", self.now)
-        self.random.seed(int(luck.key))
-        self.rng = luck.generator()
-        self.people.begin(self.now, self.phase.recommender.slate)
-        new = np.flatnonzero(self.people.timetable.debuts == self.now).astype(np.int32)
-        self.platform.begin(self.now, self.people.available, new)
-        self.roster.update(self.people.present)
+        """Begin a step: scheduled changes, hooks and arrivals. Return the visitors' rows."""
+        self.require_closed()
+        self._set_clock(self._closed + 1)
+        step, people, self._is_open = self.now, self.people, True
+        if step in self.setup.schedule:
+            self.world.adopt(self.setup.schedule[step], self.phase)
+            self._use_phase()
+        # Mesa's own generators, which agents may draw on, then survive a resume too.
+        stream = self.streams("mesa", step)
+        self.random.seed(int(stream.key))
+        self.rng = stream.generator()
+        for hook in self.hooks.values():
+            hook.before_step(self)
+        self.world.admit(step)
+        new = self.items.begin(step)
+        self._resize()
+        people.visits = people.no_visits(self.phase.recommender.slate)
+        self.platform.begin(step, self.items.available, new)
+        self.roster.update(people.present)
         self.cohorts.do("arrive")
-        return self._visitors()
+        self._visitors = np.flatnonzero(people.visits.visiting).astype(np.int32)
+        return self._visitors.copy()
 
     def admissible(self, slates: ArrayLike) -> Ints:
-        """Slates from outside, a row of item indices for each visitor of the open step, without
-        the items that are rated, not on offer or repeated. The rest move up.
+        """Return slates from outside without the items that are rated, not on offer or repeated.
+
+        Args:
+            slates: A row of item indices, padded with -1, for each visitor of the open step.
         """
-        if not self._is_open:
-            raise MiraError("No step is open. Begin one with open_step.")
-        visitors = self._visitors()
-        shape = len(visitors), self.phase.recommender.slate
-        items = checked_slates(slates, shape, len(self.data.catalogue))
-        return self.platform.admissible(visitors, items)
+        self._require_open()
+        shape = len(self._visitors), self.phase.recommender.slate
+        items = checked_slates(slates, shape, len(self.items))
+        return self.platform.admissible(self._visitors, items)
 
-    def close_step(self, slates: ArrayLike) -> None:
-        """The second half, for an outside policy. Only what is `admissible` is shown."""
-        self._meet(self.admissible(slates))
+    def close_step(self, slates: ArrayLike | None = None) -> None:
+        """End the open step: visitors meet their slates, and the platform logs what they did.
 
-    def _meet(self, slates: Ints) -> None:
-        """Visitors meet their slates, and their ratings return to the cycle."""
-        people, visits, visitors = self.people, self.people.visits, self._visitors()
+        Args:
+            slates: An outside policy's, of which only what is `admissible` is shown. By default
+                the platform serves its own.
+        """
+        self._require_open()
+        step, people, visits, visitors = self.now, self.people, self.people.visits, self._visitors
+        shown = self.platform.serve(visitors, step) if slates is None else self.admissible(slates)
         if self.phase.recommender.enabled:
-            visits.slates[visitors] = slates
+            visits.slates[visitors] = shown
         else:
-            visits.organic[visitors] = True
-        self.society.pass_tips(self.now)
-        self.cohorts.do("step")
-        self.cohorts.do("advance")
-        self.society.influence(self.now)
-        people.remember()
-        raters = visits.raters
-        columns = visits.items[raters], visits.ratings[raters], visits.positions[raters]
-        self.platform.record(self.now, visitors, visits.slates[visitors], Taken(raters, *columns))
-        self.observer.count_ratings()
+            visits.organic[visitors], shown = True, shown[:, :0]
+        self.society.pass_tips(step)
+        self._is_visiting = True
+        for stage in "step", "advance":
+            self.cohorts.do(stage)
+            self._call_others(stage)
+        self._is_visiting = False
+        self.society.influence(step)
+        taken, _ = visits.taken()
+        people.remember(taken.users, taken.items, taken.ratings)
+        self.items.count_showings(shown)
+        self.platform.record(step, visitors, shown, taken)
+        self.observer.count_ratings(taken)
         self._settle()
+        for hook in self.hooks.values():
+            hook.after_step(self)
+        self._resize()
+        self.forget_snapshot()
+        self._collector.collect(self)
+
+    def require_closed(self) -> None:
+        """Refuse to go on while a step is open."""
+        if self._is_open:
+            raise MiraError(f"Step {self.now} is still open. End it with close_step.")
+
+    def require_visits(self) -> None:
+        """Refuse a user's action outside the part of a step in which agents act."""
+        if not self._is_visiting:
+            raise MiraError("A user acts only within the simulation's own `step` or `close_step`.")
 
     @property
     def snapshot(self) -> Snapshot:
         """What metrics see. It is valid until the next step."""
         if self._snapshot is None:
-            backend = self.platform.backend
-            self._snapshot = self.observer.snapshot(self.now, backend, self.society.ties)
+            self._snapshot = self.observer.snapshot(self.now, self.platform.backend)
         return self._snapshot
 
+    def forget_snapshot(self) -> None:
+        """Let the next `snapshot` see a change that was made between steps."""
+        self._snapshot = None
+
     def measurements(self) -> Iterator[tuple[str, str, float]]:
-        """(group, metric, value) for the present step, leaving out what is undefined."""
+        """Yield (group, metric, value) for the present step, leaving out what is undefined."""
         due = [metric for metric in self.setup.metrics if self.now or not metric.build().is_rate]
-        return self.observer.measure(self.snapshot, due)
+        yield from self.observer.measure(self.snapshot, due)
+        yield from self.observer.measure_items(self.snapshot)
 
     def metrics(self) -> "pd.DataFrame":
-        """The present step's metrics, with a row per group."""
+        """Return the present step's metrics, with a row per group and a column per metric."""
         import pandas as pd
 
         rows = pd.DataFrame(self.measurements(), columns=["group", "metric", "value"])
         return rows.pivot_table("value", index="group", columns="metric", sort=False)
 
     def user_table(self) -> dict[str, Array]:
-        """Each user's state and latest outcomes, as columns. NaN means that nothing was taken."""
-        people = self.people
-        return {
-            "cohort": self.roster.cohort_names,
-            "present": people.present.copy(),
-            "satisfaction": people.visits.affinities,
-            "rating": people.visits.ratings,
-            "mood": people.moods.copy(),
-            "polarization": self.snapshot.phi,
-            "extremity": people.extremity.copy(),
-        } | {f"taste_{trait + 1}": values.copy() for trait, values in enumerate(people.tastes.T)}
+        """Return each user's state, latest outcomes and attributes, and hooks' columns."""
+        table = views.user_table(self.people, self.roster.cohort_names, self.snapshot.phi)
+        return views.with_columns(table, [hook.user_columns(self) for hook in self.hooks.values()])
+
+    def item_table(self) -> dict[str, Array]:
+        """Return each item's title, dates, counts and attributes, as columns."""
+        return views.item_table(self.items)
+
+    def step_table(self) -> dict[str, Any]:
+        """Return the present step's counts, and hooks' columns."""
+        table = {name: report(self) for name, report in views.STEP_REPORTERS.items()}
+        return views.with_columns(table, [hook.step_columns(self) for hook in self.hooks.values()])
 
     def graph(self) -> "nx.Graph[str]":
-        """The ids of the users who are present, with their cohorts and weighted ties."""
-        import networkx as nx
-
-        graph: nx.Graph[str] = nx.Graph()
-        graph.add_nodes_from((user.id, {"cohort": user.cohort}) for user in self.agents)
-        if self.society.ties is not None:
-            ids, ties = self.data.user_ids, self.society.ties.tocoo()
-            ends = zip(ties.row, ties.col, ties.data.tolist(), strict=True)
-            graph.add_weighted_edges_from((ids[a], ids[b], w) for a, b, w in ends if w and a < b)
-        return graph
+        """Return the ids of the users who are present, with their cohorts and weighted ties."""
+        return views.graph(self.people, self.roster.cohort_names, self.society.ties)
 
     def save(self, path: Path | str) -> None:
         """Write all state to an .npz file, for a simulation of the same setup to `restore`."""
-        self._require_closed()
-        arrays = export_state(self)
+        self.require_closed()
+        self._resize()
+        kinds = [type(agent).__qualname__ for agent in self.others.values()]
+        own = {"now": self.now, "next_id": self.next_id}
+        arrays = own | {"other_ids": np.array(list(self.others), int), "other_types": kinds}
+        others = {f"others.{number}.": agent for number, agent in self.others.items()}
+        for prefix, part in (self._parts() | {"platform.": self.platform} | others).items():
+            arrays |= export_state(part, prefix)
         for user, prefix in self.roster.stateful():
             arrays |= export_state(user, prefix)
         write_state(Path(path), self._identity(), arrays)
 
     def restore(self, path: Path | str) -> None:
         """Go on from a file that `save` wrote, in this release or an earlier one."""
-        arrays = read_state(Path(path), self._identity(), self.data.ratings)
-        self.now = int(arrays["now"])
-        restore_state(self.people, arrays, "people.")
-        self.platform.restore(arrays, "platform.", self.now)
-        restore_state(self.observer, arrays, "observer.")
-        self._adopt(self.setup.at(self.now))
+        arrays, format = read_state(Path(path), self._identity())
+        self.roster.clear()
+        if self.now or (len(self.people), len(self.items)) != self._start_sizes:
+            has_agents, listeners = self.roster.has_agents, self.cycle.listeners
+            self._build()
+            self.roster.has_agents, self.cycle.listeners = has_agents, listeners
+        if format == 1:
+            format_1.upgrade(arrays, self.world)
+        self._set_clock(now := int(arrays["now"]))
+        self._use_phase()
+        self.world.add_users(len(arrays["people.present"]), self.phase)
+        restore_state(self.items, arrays, "items.")
+        self._resize()
+        self.society.settings = self.phase.society
+        for prefix, part in self._parts().items():
+            restore_state(part, arrays, prefix)
+        self.platform.restore(arrays, "platform.", now)
+        self._restore_others(arrays)
         self._settle()
         for user, prefix in self.roster.stateful():
             restore_state(user, arrays, prefix)
 
     def close(self) -> None:
         """Free the model now. Mesa's reference cycles would otherwise wait for the collector."""
-        self._leave_mesa()
+        if hasattr(self, "world"):
+            self.world.__dict__.clear()
         self.__dict__.clear()
 
-    def _enrol(self) -> None:
-        # Mesa may ask for the agents while the model is still being built.
-        if hasattr(self, "roster") and not self.roster.is_wanted:
-            self.roster.is_wanted = True
-            self.roster.update(self.people.present)
-            self._leave_mesa()
+    def _build(self) -> None:
+        setup = self.setup
+        self.world = world = World(setup, self.streams, self._real_worlds)
+        self.people, self.items, self.society = world.people, world.items, world.society
+        self.platform = Platform(setup, world.start, self.streams, self.people, setup.world.repeats)
+        self.observer = Observer(setup, world)
+        self.roster = Roster(self, list(setup.cohorts), world.cohorts, self._kinds)
+        self.cohorts = AgentSet(self.roster.cohorts.values(), random=self.random)
+        self._sizes = self._start_sizes = len(self.people), len(self.items)
+        self._is_visiting = False
+        self._use_phase()
+        self.people.visits = self.people.no_visits(setup.recommender.slate)
 
-    def _guarded_step(self) -> None:
-        """Once a step has raised, Mesa 3.5 skips all later ones in silence; so check outside it."""
-        self._require_closed()
-        self._mesa_step()
-
-    def _require_closed(self) -> None:
-        if self._is_open:
-            raise MiraError(f"Step {self.now} is still open. End it with close_step.")
-
-    def _visitors(self) -> Ints:
-        return np.flatnonzero(self.people.visits.visiting).astype(np.int32)
-
-    def _change_to(self, phase: Phase) -> None:
-        """A style with another starting extremity resets what hardening has done."""
-        for name, cohort in self.roster.cohorts.items():
-            extremity = phase.cohorts[name].style.build().extremity
-            if extremity != cohort.settings.style.build().extremity:
-                self.people.extremity[cohort.members] = extremity
-        self._adopt(phase)
-
-    def _adopt(self, phase: Phase) -> None:
-        self.phase, ties = phase, self._networks[phase.society.network]
-        self.society = Society(phase.society, ties, self.people, self.streams)
-        if any(cohort.boredom.name != "none" for cohort in phase.cohorts.values()):
+    def _use_phase(self) -> None:
+        self.phase = self.setup.at(self.now)
+        if any(cohort.boredom.name != "none" for cohort in self.phase.cohorts.values()):
             self.people.allow_boredom()
+
+    def _resize(self) -> None:
+        """Tell every part about the users and items that were added."""
+        if (sizes := (len(self.people), len(self.items))) != self._sizes:
+            if sizes[0] != self._sizes[0]:
+                self.roster.assign(self.world.cohorts)
+                self.observer.add_users()
+            self.people.resize()
+            self.platform.grow(self.people.ids, self.items.catalogue)
+            self._sizes = sizes
 
     def _settle(self) -> None:
         """Bring what follows from the state up to date."""
         self.roster.update(self.people.present)
-        self._snapshot, self.running = None, self.now < self.setup.steps
-        self._is_open = False
-        self._leave_mesa()
+        self.forget_snapshot()
+        self._closed, self._is_open, self.running = self.now, False, self.now < self.setup.steps
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise MiraError("No step is open. Begin one with open_step.")
+
+    def _parts(self) -> dict[str, object]:
+        """What has state, apart from the platform and the agents, by the prefix of its keys."""
+        parts = {name: getattr(self, name) for name in ("items", "people", "society", "observer")}
+        parts |= {f"hooks.{name}": hook for name, hook in self.hooks.items()}
+        return {f"{name}.": part for name, part in parts.items()}
 
     def _identity(self) -> Identity:
         kinds = [cohort.kind.__qualname__ for cohort in self.roster.cohorts.values()]
-        phases = phase_tables(self.setup)
-        return Identity(self.setup.seed, self.unit.replicate, phases, kinds, self.data.digest())
+        seed, replicate, data = self.streams.seed, self.unit.replicate, self.world.start.digest()
+        return Identity(seed, replicate, phase_tables(self.setup), kinds, data)
 
-    def _leave_mesa(self) -> None:
-        """Mesa 3.3 counts agents in a class-level table, which would keep every model alive."""
-        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+
+def _seed_of(rng: Any) -> int:
+    is_seed = isinstance(rng, int | np.integer)
+    return int(rng if is_seed else np.random.default_rng(rng).integers(2**63))
 
 
 def checked_slates(slates: ArrayLike, shape: tuple[int, int], n_items: int) -> Ints:
-    """Kernels trust their indices, so those from outside pass through here."""
+    """Return slates from outside as int32 indices, or refuse them. Kernels trust their indices."""
     wanted = f"Slates must be whole numbers from -1 to {n_items - 1} in an array of shape {shape}"
     try:
         items = np.asarray(slates)

@@ -1,91 +1,125 @@
 """Measuring a simulation, which never changes it."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mira.core.arrays import Rows
+from mira.agents.visits import mean_per_user
+from mira.core.arrays import grown
+from mira.core.errors import MiraError
+from mira.core.events import Taken
 from mira.core.registry import Component
-from mira.core.streams import Streams
 from mira.learn.detector import detector_for
 from mira.learn.factorization.factors import directions
 from mira.metrics.definitions import Metric
+from mira.metrics.of_items import item_shares
 from mira.metrics.snapshot import Group, Snapshot
 from mira.modules.backends import Backend, HasUserVectors, Predicts
-from mira.scenario.schema import EVERYONE
+from mira.scenario.schema import EVERYONE, Setup
+from mira.simulation.groups import Groups, item_groups, user_groups
 from mira.simulation.world import World
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+Row = tuple[str, str, float]
+"""A group, a metric and its value."""
 
 
 class Observer:
+    """Keeps each user's histogram of ratings, and the groups for which metrics are given."""
+
     STATE = ("histograms",)
 
-    def __init__(self, world: World, streams: Streams) -> None:
-        self._people = people = world.people
-        self._detector = detector_for(people.scale)
-        self.histograms = self._detector.histograms(world.data.ratings)
+    def __init__(self, setup: Setup, world: World) -> None:
+        self._setup, self._world = setup, world
+        self._detector = detector_for(world.people.scale)
+        self.histograms = self._detector.histograms(world.start.ratings)
+        self._item_groups: tuple[int, Groups] = 0, {}
+        self.add_users()
+        self._groups_of_items()
+
+    def add_users(self) -> None:
+        """Bring histograms, groups and samples up to the size of the population."""
+        world, people, names = self._world, self._world.people, self._setup.cohorts
         everyone = np.arange(len(people), dtype=np.int32)
-        self._groups = {EVERYONE: everyone} | world.cohorts
-        draws = streams("sample").uniform(everyone)
-        self._queues = [
-            rows[np.argsort(draws[rows], kind="stable")] for rows in world.cohorts.values()
-        ]
-        self._pairing = streams("pairing")
-        self._start_directions = directions(people.start.users)
-        traits = people.start.items
-        self._item_units = Rows.of_table(np.indices(traits.shape, np.int32)[1], traits).directions()
+        self.histograms = grown(self.histograms, len(people))
+        cohorts = {name: everyone[world.cohorts == number] for number, name in enumerate(names)}
+        self._cohorts, self._overlapping = {EVERYONE: everyone} | cohorts, {}
+        if keys := self._setup.groups.users:
+            counts = world.start.ratings.by_user.lengths
+            self._overlapping = user_groups(keys, people.attributes, counts, len(people))
+        if clashes := cohorts.keys() & self._overlapping.keys():
+            raise MiraError(
+                f"cohorts: '{min(clashes)}' is also the name of a group. Choose another."
+            )
+        draws = people.streams("sample").uniform(everyone)
+        self._queues = [rows[np.argsort(draws[rows], kind="stable")] for rows in cohorts.values()]
+        self._start_directions = directions(people.start.tastes)
 
-    def count_ratings(self) -> None:
-        """Take in those of the latest step."""
-        visits = self._people.visits
-        raters = visits.raters
-        self.histograms[raters, self._detector.bins(visits.ratings[raters])] += 1
+    def count_ratings(self, taken: Taken) -> None:
+        """Add a step's ratings to users' histograms."""
+        places = taken.users * self.histograms.shape[1] + self._detector.bins(taken.ratings)
+        np.add.at(self.histograms.reshape(-1), places, self.histograms.dtype.type(1))
 
-    def snapshot(self, step: int, backend: Backend | None, ties: "csr_array | None") -> Snapshot:
-        people, visits = self._people, self._people.visits
+    def snapshot(self, step: int, backend: Backend | None) -> Snapshot:
+        """Return what metrics see after a step. `backend` is the one that is serving, if any."""
+        people, items, visits = self._world.people, self._world.items, self._world.people.visits
+        taken, taken_affinities = visits.taken()
         return Snapshot(
+            step=step,
             scale=people.scale,
+            user_ids=people.ids,
+            user_attributes=people.attributes,
             tastes=people.tastes,
             start_directions=self._start_directions,
-            opening=people.truth(visits.vectors),
+            opening=people.at_opening(),
             extremity=people.extremity,
             present=people.present,
-            arrived=people.timetable.joins <= step,
-            rated=people.histories.rows,
+            arrived=np.arange(len(people)) < people.n_joined,
+            rated=people.histories.distinct(),
+            repeats=people.histories.repeats,
             histograms=self.histograms,
             detector=self._detector,
-            ties=ties,
+            ties=self._world.society.ties,
             queues=self._queues,
-            pairing=self._pairing,
-            available=people.available,
-            item_counts=people.item_counts,
-            item_units=self._item_units,
-            genres=people.genres,
+            streams=people.streams,
+            catalogue=items.catalogue,
+            available=items.available,
+            item_ratings=items.taken,
+            item_traits=items.traits,
+            genres=items.genres,
             visiting=visits.visiting,
             organic=visits.organic,
             slates=visits.slates,
-            positions=visits.positions,
-            ratings=visits.ratings,
-            affinities=visits.affinities,
+            taken=taken,
+            taken_affinities=taken_affinities,
+            positions=visits.positions[:, 0],
+            ratings=mean_per_user(visits.ratings),
+            affinities=mean_per_user(visits.affinities),
             predict=backend.predict if isinstance(backend, Predicts) else None,
             user_vectors=backend.user_vectors if isinstance(backend, HasUserVectors) else None,
         )
 
-    def measure(
-        self, snapshot: Snapshot, metrics: Iterable[Component[Metric]]
-    ) -> Iterator[tuple[str, str, float]]:
-        """(group, metric, value), leaving out what is undefined."""
+    def measure(self, snapshot: Snapshot, metrics: Iterable[Component[Metric]]) -> Iterator[Row]:
+        """Yield the metrics that are defined, for all users, each cohort and each group."""
         built = {metric.name: metric.build() for metric in metrics}
         if snapshot.scale.is_clicks:
             built = {name: metric for name, metric in built.items() if not metric.needs_ratings}
         overall: dict[str, float | None] = {}
-        for name, members in self._groups.items():
-            group, values = Group(snapshot, members), overall
-            if len(members) < len(self._people) or not overall:
+        for name, members in (self._cohorts | self._overlapping).items():
+            group, values = Group(snapshot, members, name not in self._cohorts), overall
+            if len(members) < len(snapshot.present) or not overall:
                 values = {key: metric.measure(group) for key, metric in built.items()}
                 overall = overall or values
             if len(members):
                 yield from ((name, key, v) for key, v in values.items() if v is not None)
+
+    def measure_items(self, snapshot: Snapshot) -> Iterator[Row]:
+        """Yield each group of items' share of what was shown, and of what was taken."""
+        return item_shares(snapshot, self._groups_of_items())
+
+    def _groups_of_items(self) -> Groups:
+        keys, catalogue = self._setup.groups.items, self._world.items.catalogue
+        if keys and self._item_groups[0] != len(catalogue):
+            counts = self._world.start.ratings.item_counts
+            groups = item_groups(keys, catalogue, counts, may_grow=bool(self._setup.hooks))
+            self._item_groups = len(catalogue), groups
+        return self._item_groups[1]

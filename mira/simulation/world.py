@@ -1,172 +1,211 @@
-"""Building the world of one replicate: the truth, the cohorts, the ties and the first ratings."""
+"""The world of one replicate: its people, their cohorts and ties, its items, and what arrives."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mira.agents.behaviour.habits import Habits
 from mira.agents.behaviour.organic import browse
-from mira.agents.membership import deal
-from mira.agents.population import Population
-from mira.agents.social.networks import Crowd, Network
-from mira.agents.turnover import Timetable
-from mira.core.arrays import Floats, Ints
+from mira.agents.behaviour.rules import Rules
+from mira.agents.items import ItemBatch, ItemPool
+from mira.agents.membership import deal, deal_newcomers
+from mira.agents.population import Population, UserBatch
+from mira.agents.social.networks import Crowd
+from mira.agents.social.society import Society
+from mira.core.arrays import NOTHING, Ints
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
-from mira.core.registry import Component
 from mira.core.scale import FIVE_STARS
 from mira.core.streams import Streams
-from mira.data.synthetic import numbered, synthetic_world
+from mira.data.people import read_people
 from mira.data.user_finder import UserFinder
 from mira.modules.backends import require_suitable
-from mira.real_world.fit import RealWorld, RealWorlds, Sample, draw_sample
-from mira.scenario import Setup, WorldSettings
+from mira.real_world.fit import RealWorld, RealWorlds
+from mira.real_world.sample import draw_sample, with_reserved_users
+from mira.scenario import Setup
+from mira.scenario.schema import Phase
+from mira.simulation.arrivals import Arrivals, draw_synthetic
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Finder = Callable[[list[str]], Ints]
+_Start = tuple[Dataset, UserBatch, ItemBatch, Ints]
+"""The starting data, the users and the items, and the reserved items in order of release."""
 
 
-@dataclass(frozen=True, eq=False)
 class World:
-    """Users and items that arrive later have their indices from the start."""
+    """Everything of a simulation but the platform. It holds nobody and nothing that has yet to
+    arrive, unless the scenario reserves them.
 
-    data: Dataset
-    """The ids, the catalogue and the starting ratings: all that a recommender may see."""
-    people: Population
-    find: Finder
-    cohorts: dict[str, Ints]
-    networks: "dict[Component[Network], csr_array | None]"
-    """The ties of each network that the setup or its schedule names."""
+    Attributes:
+        start: The ids, the catalogue and the ratings at step 0.
+        cohorts: Each user's cohort, as an index into the setup's cohorts.
+        finder: Turns the ids in a scenario and its files into rows.
+    """
+
+    def __init__(self, setup: Setup, streams: Streams, real_worlds: RealWorlds) -> None:
+        settings = setup.world
+        self._setup, self._streams = setup, streams
+        real = None if settings.is_synthetic else real_worlds(settings)
+        start = _sample(setup, streams, real) if real else _invent(setup, streams)
+        self.start, users, items, self._reserved_items = start
+        if not getattr(settings.preferences.factory, "uses_tastes", False):
+            users = users._replace(tastes=users.tastes[:, :0].copy())
+            items = items._replace(traits=items.traits[:, :0].copy())
+        lifetime, ages = setup.turnover.item_lifetime, streams("item ages")
+        self.items = ItemPool(items, self._reserved_items, lifetime, ages)
+        self._n_founders = len(users.ids) - setup.turnover.reserved_users
+        model, history = settings.preferences, self.start.ratings
+        self.people = Population(
+            users, self._n_founders, self.items, history, model, streams, settings.repeats
+        )
+        self._arrivals = Arrivals(settings, real, streams, len(self.people), len(self.items))
+        is_open = any(phase.turnover.new_users for phase in setup.phases.values())
+        whole = real.data if real else None
+        self.finder = UserFinder(self.start, whole, is_open, real_worlds.say_once)
+        self._listed = {
+            name: self.finder.members(cohort.members)
+            for name, cohort in setup.cohorts.items()
+            if isinstance(cohort.members, Path)
+        }
+        self.cohorts = self._deal_starting_users()
+        self._start_extremity(setup, 0)
+        if not real:
+            self.start = replace(self.start, ratings=self._first_ratings())
+        self._data = self.start
+        self.society = Society(setup.society, self.people, self.crowd)
+
+    @property
+    def data(self) -> Dataset:
+        """The ids and the catalogue as they are now, with the starting ratings."""
+        people, catalogue = self.people, self.items.catalogue
+        if self._data.user_ids is not people.ids or self._data.catalogue is not catalogue:
+            ratings = replace(self.start.ratings, n_users=len(people), n_items=len(catalogue))
+            self._data = replace(
+                self.start,
+                ratings=ratings,
+                user_ids=people.ids,
+                catalogue=catalogue,
+                user_attributes=people.attributes,
+            )
+        return self._data
+
+    def crowd(self, size: int) -> Crowd:
+        """Return the first `size` users, for a network to connect."""
+        people, finder = self.people, self.finder.among(self.people.ids, size)
+        tastes, present = people.start.tastes[:size], people.present[:size]
+        return Crowd(tastes, self.cohorts[:size], finder.find, finder.ties, present)
+
+    def adopt(self, phase: Phase, before: Phase) -> None:
+        """Apply a scheduled change. A style with another starting extremity undoes hardening."""
+        for number, name in enumerate(self._setup.cohorts):
+            old, new = (at.cohorts[name].style.build().extremity for at in (before, phase))
+            if new != old:
+                self.people.extremity[self.cohorts == number] = new
+        self.society.adopt(phase.society)
+
+    def admit(self, step: int) -> None:
+        """Let in the users and items that are due at a step, reserved ones first."""
+        setup, people, reserved = self._setup, self.people, self._reserved_items
+        self.add_users(
+            joined := self._n_founders + setup.arrived("new_users", step), setup.at(step)
+        )
+        people.join(joined - people.n_joined)
+        self.society.add_newcomers()
+        first, last = (setup.arrived("new_items", at) for at in (step - 1, step))
+        self.items.release(reserved[first:last])
+        for batch in self._arrivals.items(max(0, first - len(reserved)), last - len(reserved)):
+            self.items.add(batch)
+
+    def add_users(self, count: int, phase: Phase) -> None:
+        """Give the population at least `count` rows, and deal the new ones into cohorts."""
+        people, first, offset = self.people, len(self.people), len(self.start.user_ids)
+        if count <= first:
+            return
+        for batch in self._arrivals.users(first - offset, count - offset):
+            people.add(batch)
+        founders = slice(self._n_founders)
+        scores, listed = people.start.polarization, self._listed_rows(first, count)
+        earlier, stream = (self.cohorts[founders], scores[founders]), self._streams("newcomers")
+        dealt = deal_newcomers(self._setup.cohorts, listed, scores[first:], first, *earlier, stream)
+        self.cohorts = np.concatenate([self.cohorts, dealt])
+        self._start_extremity(phase, first)
+
+    def _listed_rows(self, first: int, last: int) -> dict[str, Ints]:
+        """For each cohort with a file of members, those among these rows, counted from `first`."""
+        ids = self.people.ids[first:last]
+        return {
+            name: np.flatnonzero([user in members for user in ids]).astype(np.int32)
+            for name, members in self._listed.items()
+        }
+
+    def _deal_starting_users(self) -> Ints:
+        """Reserved users are dealt by themselves, so that they change nothing about founders."""
+        founders, scores = self._n_founders, self.people.start.polarization
+        parts = (0, founders, "cohorts"), (founders, len(scores), "newcomers' cohorts")
+        return np.concatenate(
+            [
+                deal(self._setup.cohorts, self._listed_rows(a, b), scores[a:b], self._streams(use))
+                for a, b, use in parts
+            ]
+        )
+
+    def _start_extremity(self, phase: Phase, first: int) -> None:
+        starts = [phase.cohorts[name].style.build().extremity for name in self._setup.cohorts]
+        self.people.extremity[first:] = np.array(starts)[self.cohorts[first:]]
+
+    def _first_ratings(self) -> Ratings:
+        """From organic visits at steps 0, -1, -2 and so on, which change nobody.
+
+        They take no item twice, even where repeats are allowed later.
+        """
+        people, founders = self.people, np.arange(self._n_founders, dtype=np.int32)
+        repeats, people.histories.repeats = people.histories.repeats, False
+        cohorts = [
+            (cohort, founders[self.cohorts[founders] == number])
+            for number, cohort in enumerate(self._setup.cohorts.values())
+        ]
+        for step in range(0, -int(self._setup.world.history), -1):
+            items = browse(people, founders, self._streams("browse", step))
+            ratings = np.empty(len(founders), np.float32)
+            for cohort, users in cohorts:
+                ratings[users] = Rules(cohort, people, step).rate(users, items[users])
+            found = items != NOTHING
+            people.remember(founders[found], items[found], ratings[found])
+        history, people.histories.repeats = people.histories.ratings(), repeats
+        return history
 
 
-def build_world(setup: Setup, streams: Streams, real_worlds: RealWorlds) -> World:
-    if setup.world.is_synthetic:
-        data, people = _invent(setup, streams)
-        whole, phi = data, np.zeros(len(people), np.float32)
-    else:
-        real = real_worlds(setup.world)
-        for phase in setup.phases.values():
-            require_suitable(phase.recommender.backend, real.data.ratings.scale)
-        data, people, phi = _sample(setup, streams, real)
-        whole = real.data
-    finder = UserFinder(data.user_index, whole, whole is not data, real_worlds.say_once)
-    cohorts = _join_cohorts(setup, people, finder, phi, streams)
-    if setup.world.is_synthetic:
-        data = replace(data, ratings=_first_ratings(setup, people, cohorts, streams))
-    numbers = np.empty(len(people), np.int32)
-    for number, members in enumerate(cohorts.values()):
-        numbers[members] = number
-    crowd = Crowd(people.start.users, numbers, finder.find, finder.ties)
-    named = dict.fromkeys(phase.society.network for phase in setup.phases.values())
-    networks = {network: network.build().connect(crowd, streams("network")) for network in named}
-    return World(data, people, finder.find, cohorts, networks)
-
-
-def _invent(setup: Setup, streams: Streams) -> tuple[Dataset, Population]:
-    world = setup.world
-    joins = _after(int(world.users), setup.arrivals("new_users"))
-    debuts = _after(int(world.items), setup.arrivals("new_items"))
-    later = len(debuts) - int(world.items)
-    truth = synthetic_world(
-        len(joins), int(world.items), world.traits, world.bias_deviation, streams, later
+def _invent(setup: Setup, streams: Streams) -> _Start:
+    settings, turnover = setup.world, setup.turnover
+    shape = (
+        int(settings.users) + turnover.reserved_users,
+        int(settings.items) + turnover.reserved_items,
     )
-    catalogue, factors, popularity = world.tastes.build().shape(truth, streams)
+    users, items = draw_synthetic(settings, streams, *shape)
+    if settings.people:
+        users = users._replace(
+            attributes=read_people(settings.people, users.ids, settings.encoding)
+        )
     none = np.zeros(0, np.int32)
-    ratings = Ratings.collect(none, none, none, (len(joins), len(debuts)), FIVE_STARS)
-    data = Dataset(ratings, numbered(len(joins)), catalogue)
-    timetable = Timetable.of(joins, debuts, setup.turnover.item_lifetime, streams("item ages"))
-    return data, Population(data, factors, popularity, timetable)
+    ratings = Ratings.collect(none, none, none, shape, FIVE_STARS)
+    data = Dataset(ratings, users.ids, items.catalogue, user_attributes=users.attributes)
+    return data, users, items, np.arange(int(settings.items), shape[1], dtype=np.int32)
 
 
-def _first_ratings(
-    setup: Setup, people: Population, cohorts: dict[str, Ints], streams: Streams
-) -> Ratings:
-    """From organic visits at steps 0, -1, -2 and so on, which change nobody."""
-    founders = {name: members[people.present[members]] for name, members in cohorts.items()}
-    for step in range(0, -int(setup.world.history), -1):
-        people.begin(step, 0)
-        for name, users in founders.items():
-            habits = Habits(setup.cohorts[name], people, streams, step)
-            people.visits.items[users] = items = browse(people, users, streams("browse", step))
-            people.visits.ratings[users] = habits.rate(users, items)
-        people.remember()
-    return people.histories.ratings(people.histories.rows.lengths)
-
-
-def _sample(setup: Setup, streams: Streams, real: RealWorld) -> tuple[Dataset, Population, Floats]:
+def _sample(setup: Setup, streams: Streams, real: RealWorld) -> _Start:
+    for phase in setup.phases.values():
+        require_suitable(phase.recommender.backend, real.data.ratings.scale)
     sample = draw_sample(real, setup.world, streams)
-    joins = _after(len(sample.phi), setup.arrivals("new_users"))
-    if len(joins) > len(sample.phi):
-        sample = _widen(sample, len(joins), real, setup.world, streams)
-    data, arrivals = sample.data, setup.arrivals("new_items")
-    debuts = np.zeros(len(data.catalogue), np.int32)
-    if len(arrivals) >= len(debuts):
+    if count := setup.turnover.reserved_users:
+        sample = with_reserved_users(sample, count, real, setup.world, streams)
+    data, n_items, count = sample.data, len(sample.data.catalogue), setup.turnover.reserved_items
+    if count >= n_items:
         raise MiraError(
-            f"turnover.new_items would hold back {len(arrivals):,} items, but the data has only "
-            f"{len(debuts):,}."
+            f"turnover.reserved_items would hold back {count:,} items, but the data has only "
+            f"{n_items:,}."
         )
-    if len(arrivals):
-        debuts[streams("new items").generator().permutation(len(debuts))[: len(arrivals)]] = (
-            arrivals
-        )
-        data = replace(data, ratings=data.ratings.where(debuts[data.ratings.items] == 0))
-    timetable = Timetable.of(joins, debuts, setup.turnover.item_lifetime, streams("item ages"))
-    own = sample.own_styles, sample.activity
-    return data, Population(data, sample.truth, sample.popularity, timetable, *own), sample.phi
-
-
-def _widen(
-    sample: Sample, total: int, real: RealWorld, settings: WorldSettings, streams: Streams
-) -> Sample:
-    """The same sample, followed in random order by further users without their ratings."""
-    wide = draw_sample(real, settings.model_copy(update={"users": total, "history": 0}), streams)
-    first = wide.data.find_users(sample.data.user_ids)
-    later = streams("new users").generator().permutation(np.setdiff1d(np.arange(total), first))
-    rows = np.concatenate([first, later])
-    truth = sample.truth._replace(
-        users=np.concatenate([sample.truth.users, wide.truth.users[later]]),
-        user_biases=np.concatenate([sample.truth.user_biases, wide.truth.user_biases[later]]),
-    )
-    ids = [wide.data.user_ids[row] for row in rows]
-    return sample._replace(
-        data=replace(
-            sample.data, ratings=replace(sample.data.ratings, n_users=total), user_ids=ids
-        ),
-        truth=truth,
-        phi=wide.phi[rows],
-        own_styles=wide.own_styles.take(rows),
-        activity=wide.activity[rows],
-    )
-
-
-def _after(founders: int, arrivals: Ints) -> Ints:
-    return np.concatenate([np.zeros(founders, np.int32), arrivals])
-
-
-def _join_cohorts(
-    setup: Setup, people: Population, finder: UserFinder, phi: Floats, streams: Streams
-) -> dict[str, Ints]:
-    """Newcomers are dealt by themselves, so that they change nothing about the founders."""
-    listed = {
-        name: finder.members(cohort.members)
-        for name, cohort in setup.cohorts.items()
-        if isinstance(cohort.members, Path)
-    }
-
-    def dealt(first: int, last: int, purpose: str) -> dict[str, Ints]:
-        own = {name: rows[(first <= rows) & (rows < last)] - first for name, rows in listed.items()}
-        cohorts = deal(setup.cohorts, own, phi[first:last], streams(purpose))
-        return {name: members + first for name, members in cohorts.items()}
-
-    founders = int(people.present.sum())
-    early, late = dealt(0, founders, "cohorts"), dealt(founders, len(phi), "newcomers' cohorts")
-    cohorts = {name: np.concatenate([early[name], late[name]]) for name in early}
-    for name, members in cohorts.items():
-        people.extremity[members] = setup.cohorts[name].style.build().extremity
-    return cohorts
+    reserved = streams("new items").generator().permutation(n_items)[:count].astype(np.int32)
+    if count:
+        data = replace(data, ratings=data.ratings.where(~np.isin(data.ratings.items, reserved)))
+        if data.shown:
+            data = data.where_shown(~np.isin(data.shown.items, reserved))
+    return data, sample.users, sample.items, reserved

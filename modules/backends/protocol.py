@@ -18,7 +18,7 @@ from mira.core.ratings import Ratings
 from mira.core.registry import Component, Registry
 from mira.core.scale import Scale
 from mira.core.streams import Streams
-from mira.learn.factorization.factors import Factors
+from mira.learn.preferences import Preferences
 from mira.learn.ranking.tie_break import TieBreak
 from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends.adjustments import Adjustments
@@ -33,7 +33,7 @@ class Context:
     n_users: int
     scale: Scale
     streams: Streams
-    truth: Callable[[], Factors] | None = None
+    truth: Preferences | None = None
     user_ids: Sequence[str] = ()
     """As the data has them. Those of items are in `catalogue`."""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mira.core.arrays import NOTHING, grown
 from mira.simulation.model import Simulation
 
 SMALL = {
@@ -41,8 +42,10 @@ def advance(simulation, steps=None):
     while simulation.running and len(outcomes) != steps:
         simulation.step()
         visits = simulation.people.visits
-        outcomes.append([visits.items, np.nan_to_num(visits.ratings), *visits.slates.T])
-    return np.array(outcomes)
+        outcomes.append([visits.items[:, 0], np.nan_to_num(visits.ratings[:, 0]), *visits.slates.T])
+    # Those who have yet to arrive take and see nothing.
+    size = len(simulation.people)
+    return np.array([[grown(column, size, NOTHING) for column in step] for step in outcomes])
 
 
 def finished(overrides=None, **unit):
@@ -64,5 +67,6 @@ def seen(simulation):
 
 
 def affinities(simulation):
-    truth = simulation.people.truth()
-    return truth.users @ truth.items.T + truth.item_biases + truth.user_biases[:, None]
+    people, items = simulation.people, simulation.items
+    bored = people.fatigue @ items.genres.T if people.fatigue.size else 0
+    return people.tastes @ items.traits.T + items.biases + people.biases[:, None] - bored

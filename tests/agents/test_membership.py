@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mira.agents.behaviour.settings import CohortSettings
 from mira.agents.membership import deal
-from mira.agents.settings import CohortSettings
 from mira.core.errors import MiraError
 from mira.core.streams import Streams
 
@@ -12,7 +12,8 @@ from mira.core.streams import Streams
 def dealt(cohorts, phi, **listed):
     settings = {name: CohortSettings.parse(table) for name, table in cohorts.items()}
     listed = {name: np.int32(users) for name, users in listed.items()}
-    return deal(settings, listed, np.float32(phi), Streams()("test"))
+    numbers = deal(settings, listed, np.float32(phi), Streams()("test"))
+    return {name: np.flatnonzero(numbers == number) for number, name in enumerate(settings)}
 
 
 @given(st.lists(st.floats(0.01, 100), min_size=1, max_size=6), st.integers(1, 200))

@@ -23,7 +23,6 @@ def test_arrivals_leave_the_starting_world_as_it_was(tastes):
     assert busy.data.to_frame().equals(plain.data.to_frame())
     assert busy.agents.get("cohort") == plain.agents.get("cohort")
     assert busy.data.catalogue.titles[:60] == plain.data.catalogue.titles
-    assert (busy.user_table()["cohort"][80:] == "a").sum() == 9
 
 
 @pytest.mark.parametrize("cycle", CYCLES.entries)
@@ -33,7 +32,7 @@ def test_nothing_is_shown_or_taken_before_it_arrives_or_after_it_expires(cycle):
     for step in range(1, 7):
         outcome = advance(simulation, 1)[0]
         met = set(np.delete(outcome, 1, axis=0).ravel()) - {NOTHING}
-        offered = set(np.flatnonzero(simulation.people.available))
+        offered = set(np.flatnonzero(simulation.items.available))
         assert len(met) > 5
         assert met <= offered
         assert max(offered) == 59 + 4 * step

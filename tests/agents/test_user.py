@@ -32,7 +32,7 @@ def test_a_data_collector_still_shows_the_start_after_tastes_have_drifted():
         collector.collect(simulation)
     frame = collector.get_agent_vars_dataframe()
     assert collector.get_model_vars_dataframe()["now"].tolist() == list(range(7))
-    assert np.array_equal(np.stack(frame.loc[0, "taste"]), simulation.people.start.users)
+    assert np.array_equal(np.stack(frame.loc[0, "taste"]), simulation.people.start.tastes)
     assert np.array_equal(np.stack(frame.loc[6, "taste"]), simulation.people.tastes)
     assert frame.loc[0, "item"].isna().all()
 
@@ -82,7 +82,7 @@ def test_a_subclass_runs_beside_array_cohorts_and_leaves_them_alone():
     assert np.array_equal(steps[0][..., calm], steps[1][..., calm])
     assert set(mixed.agents_by_type[Grudging].get("rating")) == {1}
     visits = mixed.people.visits
-    assert set(visits.positions[~calm & ~visits.organic]) == {4}
+    assert set(visits.positions[:, 0][~calm & ~visits.organic]) == {4}
 
 
 def test_a_subclass_with_state_and_mesas_luck_is_resumed_exactly(tmp_path):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from mira.core.errors import MiraError
+from mira.core.event_log import EventLog
 from mira.data import read_newcomer, read_people, read_ratings
 
 RATINGS = "user,item,rating\n1,1,4\n2,2,3\n3,3,5\n"
@@ -97,7 +98,7 @@ def test_a_new_user_has_no_attributes(save):
     assert joined.user_attributes == {"age": ["20", "", "", ""]}
 
 
-def test_shown_rows_are_passed_over_unless_the_pair_was_taken():
+def test_shown_rows_are_kept_and_count_as_passed_over_unless_the_pair_was_taken():
     rows = [
         ("bob", "y", "play", 5),
         ("bob", "x", "impression", 4.5),
@@ -110,8 +111,10 @@ def test_shown_rows_are_passed_over_unless_the_pair_was_taken():
     ]
     frame = pd.DataFrame(rows, columns=["user", "item", "event", "time"])
     data = read_ratings(frame, events=EVENTS)
-    assert (data.shown.users.tolist(), data.shown.items.tolist()) == ([0, 0, 1], [1, 1, 0])
+    assert (data.shown.users.tolist(), data.shown.items.tolist()) == ([0, 0, 0, 1], [0, 1, 1, 0])
+    events = EventLog(data.ratings, data.shown).events()
+    assert events.items[~events.taken].tolist() == [1, 1, 0]
     assert not data.shown.taken.any()
-    assert (data.shown_times / data.ratings.times[1] * 5).tolist() == [3, 5, 4.5]
+    assert (data.shown_times / data.ratings.times[1] * 5).tolist() == [1, 3, 5, 4.5]
     part = data.take(np.array([1]), np.array([0, 1]))
-    assert (part.shown.users.tolist(), part.shown_times.tolist()) == ([0], [data.shown_times[2]])
+    assert (part.shown.users.tolist(), part.shown_times.tolist()) == ([0], [data.shown_times[3]])

@@ -223,7 +223,7 @@ def test_a_description_is_json_and_counts_rated_items(save):
         "genres": ["Drama", "War"],
         "item_attributes": [],
         "user_attributes": [],
-        "passed_over": 0,
+        "impressions": 0,
         "unrated_items": 1,
         "timestamps": False,
         "repeats_dropped": 0,

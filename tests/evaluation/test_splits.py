@@ -110,7 +110,7 @@ def test_nothing_shown_in_the_test_period_is_trained_on(repeat, times):
     assert len(train.shown.users) == 10 * len(times)
 
 
-def test_a_test_pair_is_not_trained_on_as_passed_over():
+def test_what_training_knows_of_impressions_owes_nothing_to_the_test_pairs():
     test = read_ratings(pd.DataFrame({"user": [0], "item": [5]}))
     shown = supplied_split(log_with_impressions(), test).train.shown
-    assert shown.items[shown.users == 0].tolist() == [6, 7, 8, 9]
+    assert shown.items[shown.users == 0].tolist() == [5, 6, 7, 8, 9]

@@ -24,14 +24,18 @@ def jaccard(rated, users, peers):
 def by_hand(simulation, members, before, unseen):
     """Every metric, from dense tables. `before` and `unseen` date from the start of the step."""
     people, visits, rated = simulation.people, simulation.people.visits, seen(simulation)
-    here, offered = np.flatnonzero(members & people.present), people.available
+    here, offered = np.flatnonzero(members & people.present), people.items.available
     shown = np.flatnonzero(members & visits.visiting)
-    took = np.flatnonzero(members & (visits.items != NOTHING))
-    slates, ratings, tastes = visits.slates[shown], visits.ratings[took], directions(people.tastes)
-    units, genres = directions(people.start.items)[slates], simulation.data.catalogue.genres
+    took = np.flatnonzero(members & (visits.items[:, 0] != NOTHING))
+    slates, ratings, tastes = (
+        visits.slates[shown],
+        visits.ratings[:, 0][took],
+        directions(people.tastes),
+    )
+    units, genres = directions(people.items.traits)[slates], simulation.data.catalogue.genres
     cosines = units @ units.transpose(0, 2, 1) - 9 * np.eye(5)
     counts = np.bincount(slates.ravel(), minlength=len(offered))[offered]
-    arrived = people.timetable.joins <= simulation.now
+    arrived = np.ones(len(people), bool)
     active = np.flatnonzero(members & (people.present | visits.visiting)).astype(np.int32)
     items = np.tile(np.flatnonzero(offered).astype(np.int32), (len(active), 1))
     predictions = simulation.cycle.declarative_memory.backend.predict(active, items) - 1
@@ -39,17 +43,17 @@ def by_hand(simulation, members, before, unseen):
     peers = Homogenization().peers(simulation.snapshot, here.astype(np.int32))
     history = people.histories.ratings(rated.sum(axis=1))
     return {
-        "satisfaction": before[took, visits.items[took]],
+        "satisfaction": before[took, visits.items[:, 0][took]],
         "regret": np.where(unseen & offered, before, -np.inf)[shown].max(axis=1)
         - before[shown[:, None], slates].max(axis=1),
-        "acceptance": visits.items[members & visits.visiting & ~visits.organic] != NOTHING,
+        "acceptance": visits.items[:, 0][members & visits.visiting & ~visits.organic] != NOTHING,
         "mean_rating": ratings,
         "top_ratings": ratings == 5,
         "bottom_ratings": ratings == 1,
         "rating_polarization": simulation.snapshot.detector.phi(history)[here],
         "extremity": people.extremity[here],
         "taste_polarization": np.linalg.eigvalsh(np.cov(tastes[here].T, bias=True))[-1],
-        "taste_drift": 1 - (tastes * directions(people.start.users)).sum(axis=1)[here],
+        "taste_drift": 1 - (tastes * directions(people.start.tastes)).sum(axis=1)[here],
         "friend_agreement": (ties * (tastes[here] @ tastes.T)).sum(axis=1) / ties.sum(axis=1),
         "homogenization": jaccard(rated, here, peers),
         "retention": people.present[members & arrived],
@@ -67,8 +71,9 @@ def by_hand(simulation, members, before, unseen):
 def test_every_metric_matches_numpy(group):
     simulation = small(SETTINGS)
     advance(simulation, 4)
+    simulation.open_step()
     before, unseen = affinities(simulation), ~seen(simulation)
-    simulation.step()
+    simulation.close_step()
     members = (simulation.user_table()["cohort"] == group) | (group == "all")
     expected = {k: np.mean(v) for k, v in by_hand(simulation, members, before, unseen).items()}
     assert set(expected) == set(METRICS.entries)

@@ -12,7 +12,8 @@ from mira.core.native.kernels import using_threads
 from mira.core.streams import Streams
 from mira.learn.detector import FLAGGED
 from mira.learn.people.subsets import choose_ratings
-from mira.real_world.fit import RealWorlds, calibrate, draw_sample
+from mira.real_world.fit import RealWorlds, calibrate
+from mira.real_world.sample import draw_sample
 from mira.scenario import WorldSettings
 
 USERS, ITEMS, POLARIZED = 400, 150, 40
@@ -95,10 +96,10 @@ def test_a_simulation_rates_as_noisily_as_the_table_says(worlds, real, path):
     for _ in range(10):
         simulation.step()
         visits = simulation.people.visits
-        pairs.append(np.array([visits.affinities, visits.ratings])[:, visits.raters])
+        pairs.append(np.array([visits.taken()[1], visits.taken()[0].ratings]))
     affinities, rated = np.hstack(pairs)
     start = simulation.data.ratings
-    known = simulation.people.start.score(start.users, start.items)
+    known = real.truth.factors.score(start.users, start.items)
     # Users choose what appeals to them, so compare ratings at like affinities.
     errors = rated - np.polyval(np.polyfit(affinities, rated, 3), affinities)
     expected = start.values - np.polyval(np.polyfit(known, start.values, 3), known)
@@ -112,9 +113,9 @@ def test_the_detector_scores_find_the_polarized_users(real):
 
 def test_activity_is_the_number_of_real_ratings_over_the_mean_whatever_is_revealed(real, draw):
     sample, counts = draw(users=50, history=3), real.data.ratings.by_user.lengths
-    assert sample.activity.dtype == np.float32
+    assert sample.users.activity.dtype == np.float32
     expected = counts[real.data.find_users(sample.data.user_ids)] / counts.mean()
-    assert np.allclose(sample.activity, expected)
+    assert np.allclose(sample.users.activity, expected)
 
 
 @pytest.mark.parametrize(("history", "each"), [(0, 0), (7, 7), ("auto", ITEMS // 5)])
@@ -133,8 +134,8 @@ def test_clones_follow_the_real_users_who_stay_as_they_were(draw):
     plain, grown = draw(), draw(users=2 * USERS + 1)
     assert len(set(grown.data.user_ids)) == 2 * USERS + 1
     assert grown.data.take(np.arange(USERS), np.arange(ITEMS)).digest() == plain.data.digest()
-    assert np.array_equal(grown.truth.users[:USERS], plain.truth.users)
-    assert len(np.unique(grown.truth.users, axis=0)) == 2 * USERS + 1
+    assert np.array_equal(grown.users.tastes[:USERS], plain.users.tastes)
+    assert len(np.unique(grown.users.tastes, axis=0)) == 2 * USERS + 1
     assert not grown.data.to_frame().duplicated(["user", "item"]).any()
 
 
@@ -144,12 +145,13 @@ def test_clones_resemble_their_originals_and_rate_by_their_own_tastes(real, draw
     ratings = grown.data.ratings
     assert np.array_equal(ratings.by_user.lengths, real.data.ratings.by_user.lengths[originals])
     assert np.array_equal(ratings.item_counts, 4 * real.data.ratings.item_counts)
-    assert np.array_equal(grown.phi, real.phi[originals])
-    tastes = grown.truth.users[:, 0]
+    assert np.array_equal(grown.users.polarization, real.phi[originals])
+    tastes = grown.users.tastes[:, 0]
     assert np.corrcoef(tastes[USERS:], tastes[originals[USERS:]])[0, 1] > 0.7
     cloned = ratings.users >= USERS
     users, items = ratings.users[cloned], ratings.items[cloned]
-    affinities = [grown.truth.score(who, items) for who in (users, originals[users])]
+    truth = real.truth.factors._replace(users=grown.users.tastes, user_biases=grown.users.biases)
+    affinities = [truth.score(who, items) for who in (users, originals[users])]
     own, inherited = np.corrcoef([ratings.values[cloned], *affinities])[0, 1:]
     assert own > inherited + 0.05
     assert own == pytest.approx(table(real)["affinity_correlation"][1], abs=0.05)
@@ -171,7 +173,7 @@ def test_threads_and_pickling_change_nothing(real, path):
         with using_threads(threads):
             shipped = pickle.loads(pickle.dumps(calibrate(real.data, 16, Streams())))
             sample = draw_sample(shipped, world(path, users=3 * USERS), Streams())
-        results.append((shipped.fidelity, sample.data.digest(), sample.truth.users.tobytes()))
+        results.append((shipped.fidelity, sample.data.digest(), sample.users.tastes.tobytes()))
     assert results[0] == results[1]
 
 
@@ -203,10 +205,14 @@ def test_odd_files_give_finite_people_and_figures(tmp_path, name):
     assert np.isfinite(list(table(real).values())).all()
     assert bool(real.fidelity) == (real.data.ratings.by_user.lengths.max() >= 5)
     users = np.arange(70, dtype=np.int32)
-    affinities = sample.truth.score(users, 0 * users)
+    affinities = (
+        sample.users.tastes[users] @ sample.items.traits[0]
+        + sample.users.biases[users]
+        + sample.items.biases[0]
+    )
     assert np.abs(affinities).max() < 12
     rated = np.append(
-        sample.own_styles.rate(users, affinities, 0 * users), sample.data.ratings.values
+        sample.users.own_styles.rate(users, affinities, 0 * users), sample.data.ratings.values
     )
     assert set(rated) <= set(real.data.ratings.values)
 

@@ -70,7 +70,7 @@ def test_chaneys_users_see_every_unseen_item_and_take_one_in_each_step():
     for step in range(1, 23):
         simulation.step()
         shown = (simulation.people.visits.slates >= 0).sum(axis=1)
-        assert set(shown) == {simulation.people.available.sum() - (step - 1)}
+        assert set(shown) == {simulation.items.available.sum() - (step - 1)}
         assert set(simulation.people.histories.rows.lengths) == {step}
 
 

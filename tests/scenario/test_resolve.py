@@ -56,7 +56,6 @@ def test_a_sweep_makes_cells_times_arms_times_replicates_runs():
         ({"world": 3}, ["world.users=3"], "world is not a table"),
         ({}, ["recommender.backend=upamv"], "Did you mean 'upamf'?"),
         (RANKED, ["recommender.backend.rnak=2"], "Did you mean 'rank'?"),
-        ({"cohorts": {"all": {}}}, [], "cohorts.all: this name stands for all users"),
         ({"cohorts": {"calm": {}}}, ["cohorts.calmm.share=2"], "Did you mean 'calm'?"),
         ({"world": {"items": 5}}, [], "40 ratings per user do not fit in 5 items"),
         ({"world": {"users": "all"}}, [], "should be a number in a synthetic world"),

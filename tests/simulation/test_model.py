@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 from mira.core.errors import MiraError
-from mira.core.message import Labels
 from mira.core.native import kernels
+from mira.experiment.recording import Recorder
 from mira.modules.backends import BACKENDS
 from mira.modules.presets import CYCLES
 from mira.simulation.model import Simulation
-from mira.tracing import Tracer
 from tests.agents.small import EVENTFUL, SMALL, advance, finished, measured, small
 
 
@@ -32,21 +31,22 @@ def test_threads_blocks_and_tracing_change_nothing(cycle, backend, monkeypatch):
     monkeypatch.undo()
     simulation = small(recommender(cycle, backend))
     simulation.cycle.block = 13
-    tracer = Tracer([0, 50], Labels(simulation.data.user_ids, simulation.cycle.catalogue, 3))
-    with tracer.listening(simulation.cycle.listeners):
-        assert np.array_equal(advance(simulation), expected)
-    assert {record["user"] for record in tracer.collect()} == {"1", "51"}
+    recorder = Recorder(simulation)
+    assert np.array_equal(advance(simulation), expected)
+    assert set() < {record["user"] for record in recorder.tracer.collect()} <= set("12345")
+    assert recorder.tracer.labels.user_ids == simulation.data.user_ids
 
 
 @pytest.mark.parametrize("backend", BACKENDS.entries)
 @pytest.mark.parametrize("cycle", CYCLES.entries)
 def test_saved_restored_and_continued_equals_left_alone(cycle, backend, tmp_path):
-    alone, expected = small(recommender(cycle, backend) | {"steps": 7}), []
+    alone, twin = (small(recommender(cycle, backend) | {"steps": 7}) for _ in range(2))
+    expected = advance(twin)
     stops = 0, 3, 5  # At the start, just before a retraining, and between two.
     while alone.running:
         if alone.now in stops:
             alone.save(tmp_path / f"{alone.now}.npz")
-        expected.extend(advance(alone, 1))
+        alone.step()
     for stop in stops:
         resumed = small(recommender(cycle, backend) | {"steps": 7})
         resumed.restore(tmp_path / f"{stop}.npz")

@@ -105,12 +105,23 @@ def test_newcomers_to_real_data_follow_the_same_founders(real, users):
     assert len(set(busy.agents.get("id"))) == len(plain.agents) + 8
 
 
-def test_new_items_of_real_data_are_held_back_with_their_ratings(real):
-    simulation = Simulation(real | {"turnover.new_items": 2})
-    assert np.array_equal(seen(simulation).any(axis=0), simulation.people.available)
-    assert simulation.people.available.sum() == 32
+def test_new_items_of_real_data_are_unrated_copies_that_take_nothing_from_the_start(real):
+    plain, busy = Simulation(real), Simulation(real | {"turnover.new_items": 15})
+    assert busy.data.digest() == plain.data.digest()
+    busy.run_model()
+    ids, traits = busy.data.catalogue.ids, busy.items.traits
+    assert len(set(ids)) == 40 + 60
+    originals = [ids.index(item.partition("~")[0]) for item in ids[40:]]
+    assert np.array_equal(traits[40:], traits[originals])
+    assert np.bincount(originals).max() == 2
+
+
+def test_reserved_items_of_real_data_are_held_back_with_their_ratings(real):
+    simulation = Simulation(real | {"turnover": {"new_items": 2, "reserved_items": 8}})
+    assert np.array_equal(seen(simulation).any(axis=0), simulation.items.available)
+    assert simulation.items.available.sum() == 32
     with pytest.raises(MiraError, match="would hold back 40 items, but the data has only 40"):
-        Simulation(real | {"turnover.new_items": 10})
+        Simulation(real | {"turnover.reserved_items": 40})
 
 
 def test_every_behaviour_and_a_switch_run_on_data_without_genres(real):

@@ -15,6 +15,7 @@ from mira.core.system.files import save_text
 from mira.experiment.storage.folder import holds_run, own_file
 from mira.experiment.storage.inputs import find_inputs, substituted
 from mira.experiment.storage.records import DamagedFileError, mending_advice
+from mira.metrics.of_items import ITEM_METRICS
 from mira.scenario import Scenario
 from mira.scenario.run_copy import MANIFEST, PROVENANCE, SCENARIO, is_cut_short
 
@@ -44,7 +45,7 @@ def design_of(scenario: Scenario) -> Design:
         replicates=setup.replicates,
         arms=list(scenario.arms),
         cells=[scenario.swept_values(cell) for cell in range(len(scenario.cells))],
-        rates=[metric.name for metric in setup.metrics if metric.build().is_rate],
+        rates=[*(metric.name for metric in setup.metrics if metric.build().is_rate), *ITEM_METRICS],
     )
 
 

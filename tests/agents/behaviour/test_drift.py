@@ -20,7 +20,7 @@ def test_assimilation_follows_deans_closed_form_and_keeps_length(start, rate):
 )
 def test_with_drift_off_tastes_do_not_move(drift):
     simulation = finished(alike(drift=drift))
-    assert np.array_equal(simulation.people.tastes, simulation.people.start.users)
+    assert np.array_equal(simulation.people.tastes, simulation.people.start.tastes)
     assert measured(simulation)["taste_drift"] == 0
 
 

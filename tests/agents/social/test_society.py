@@ -7,7 +7,7 @@ STILL = alike(drift="none")
 
 
 def test_a_tip_is_an_unseen_item_on_offer_that_a_present_friend_last_liked():
-    simulation = small(EVENTFUL | {"society.word_of_mouth": 1})
+    simulation = small(EVENTFUL | {"society.word_of_mouth": 1, "turnover.new_users": 0})
     advance(simulation, 4)
     people, rows, before = simulation.people, simulation.people.histories.rows, seen(simulation)
     liked = [rows.columns[rows.span(u)][rows.values[rows.span(u)] >= 4] for u in range(len(people))]
@@ -17,9 +17,9 @@ def test_a_tip_is_an_unseen_item_on_offer_that_a_present_friend_last_liked():
     simulation.close_step(slates)
     for user in np.flatnonzero(people.visits.visiting):
         latest = {item for friend in np.flatnonzero(ties[user]) for item in liked[friend][-1:]}
-        tips = {item for item in latest if people.available[item] and not before[user, item]}
-        assert people.visits.tipped[user] == bool(tips)
-        assert not tips or people.visits.items[user] in tips
+        tips = {item for item in latest if people.items.available[item] and not before[user, item]}
+        assert (people.visits.tips[user] >= 0) == bool(tips)
+        assert not tips or people.visits.items[:, 0][user] in tips
 
 
 def test_word_of_mouth_is_the_share_of_visits_that_follow_a_tip():
@@ -27,7 +27,7 @@ def test_word_of_mouth_is_the_share_of_visits_that_follow_a_tip():
         {"world.users": 3000, "society": {"network": "blocks", "word_of_mouth": 0.3}}
     )
     simulation.step()
-    assert simulation.people.visits.tipped.mean() == pytest.approx(0.3, abs=0.03)
+    assert (simulation.people.visits.tips >= 0).mean() == pytest.approx(0.3, abs=0.03)
 
 
 def test_a_network_alone_changes_nothing():

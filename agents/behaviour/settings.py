@@ -24,6 +24,8 @@ class Plain(Settings):
 
 
 class CohortSettings(Settings):
+    """How a cohort's members behave."""
+
     share: float = Field(1.0, ge=0, le=1e9)
     """A weight; the shares of all cohorts are normalised."""
     members: Literal["detected", "random"] | Path = Field("detected", union_mode="left_to_right")
@@ -37,6 +39,8 @@ class CohortSettings(Settings):
     of ratings over the mean. It needs an activity below 1."""
     organic: float = Field(0.1, ge=0, le=1)
     """The share of visits that ignore the slate."""
+    picks: int = Field(1, ge=1, le=1000)
+    """The most items that a member takes on one visit. One who browses takes that many."""
     noise: float = Field(0.5, ge=0, le=100)
     """The deviation of the error in an item's appeal, and again in how it feels once taken."""
     choice: Annotated[Component[Choice], CHOICES] = CHOICES.default("logit")
@@ -50,4 +54,4 @@ class CohortSettings(Settings):
     churn: Annotated[Component[Churn], CHURNS] = CHURNS.default("none")
     """When members leave for good."""
     user: Annotated[Component[Any], USERS] = USERS.default(PLAIN)
-    """A plug-in's subclass of `User`, whose `choose` and `rate` are asked one member at a time."""
+    """A plug-in's subclass of `User`, whose own methods are called one member at a time."""

@@ -10,7 +10,7 @@ def test_hardening_moves_extremity_towards_the_slates_mean_positive_cosine():
     simulation = small(alike(style={"name": "neutral", "extremity": 0.2}, hardening=0.3))
     simulation.step()
     people, visits = simulation.people, simulation.people.visits
-    cosines = directions(people.start.users) @ directions(people.start.items).T
+    cosines = directions(people.start.tastes) @ directions(people.items.traits).T
     agreement = np.take_along_axis(cosines, visits.slates, 1).clip(0).mean(axis=1)
     expected = np.where(visits.organic, 0.2, 0.2 + 0.3 * (agreement - 0.2))
     assert people.extremity == pytest.approx(expected, abs=1e-6)
@@ -44,7 +44,7 @@ def test_one_users_boredom_leaves_other_users_alone():
 def test_exactly_the_unhappy_leave_and_never_return():
     simulation = small(alike(churn={"name": "unhappy", "threshold": 0.5, "rate": 1}))
     simulation.step()
-    happy = np.nan_to_num(simulation.people.visits.affinities) >= 0.5
+    happy = np.nan_to_num(simulation.people.visits.affinities[:, 0]) >= 0.5
     assert 0 < happy.mean() < 1
     assert simulation.agents.get("row") == np.flatnonzero(happy).tolist()
     assert measured(simulation)["retention"] == happy.mean()
@@ -55,7 +55,7 @@ def test_mood_is_a_running_mean_of_satisfaction():
     simulation, felt = small(), []
     for _ in range(2):
         simulation.step()
-        felt.append(np.nan_to_num(simulation.people.visits.affinities))
+        felt.append(np.nan_to_num(simulation.people.visits.affinities[:, 0]))
     assert simulation.agents.get("mood") == pytest.approx(0.75 * felt[0] + 0.25 * felt[1], abs=1e-6)
 
 

@@ -1,0 +1,106 @@
+"""Applying a cohort's rules to some of its members, in arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mira.agents.behaviour.context import RuleContext
+from mira.agents.behaviour.settings import CohortSettings
+from mira.agents.population import Population
+from mira.agents.visits import mean_per_user
+from mira.core.arrays import NOTHING, Floats, Ints
+from mira.core.streams import Stream
+from mira.learn.factorization.factors import Factors, directions
+
+_MOOD_WEIGHT = 0.25
+"""The weight of the latest visit in a user's mood."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """One cohort's behaviour at one step. Every method takes `users`, which are (rows,) indices."""
+
+    settings: CohortSettings
+    people: Population
+    step: int
+
+    def stream(self, purpose: str, pick: int = 0) -> Stream:
+        """Return this step's draws for a purpose. Each pick of a visit has its own."""
+        return self.people.streams(f"{purpose} {pick}" if pick else purpose, self.step)
+
+    def arrive(self, users: Ints) -> None:
+        """Decide who visits, and who of them will ignore the slate."""
+        people, settings = self.people, self.settings
+        chances: Floats | float = settings.activity
+        if settings.own_activity:
+            # As if a user had so many tries at a visit, which keeps the chance below 1.
+            chances = 1 - (1 - settings.activity) ** people.start.activity[users]
+        users = users[(self.stream("visit").uniform(users) < chances) & people.present[users]]
+        people.visits.visiting[users] = True
+        people.visits.organic[users] = self.stream("organic").uniform(users) < settings.organic
+
+    def choose(self, users: Ints, slates: Ints, pick: int = 0) -> Ints:
+        """Return a position in each of (rows, k) `slates`, or NOTHING."""
+        appeal = self.people.interest(users, slates) + self._noise("appeal", users, slates)
+        appeal[slates == NOTHING] = -np.inf
+        arguments = users, slates, appeal, self.stream("choice", pick)
+        positions: Ints = self._context(users).call(
+            self.settings.choice.build(), "choose", *arguments
+        )
+        return positions
+
+    def rate(self, users: Ints, items: Ints) -> Floats:
+        """Return each user's rating of one item, on the data's scale."""
+        felt = self.people.affinity(users, items) + self._noise("feeling", users, items)
+        style, arguments = self.settings.style.build(), (self.people, users, items, felt)
+        return self.people.scale.from_unit(self._context(users).call(style, "rate", *arguments))
+
+    def update_extremity(self, users: Ints) -> None:
+        """Move extremity towards the slate's mean positive cosine with the user's taste."""
+        people = self.people
+        if not self.settings.hardening or not people.tastes.size:
+            return
+        users = users[people.visits.slates[users, 0] != NOTHING]
+        slates = people.visits.slates[users]
+        shown = slates != NOTHING
+        units = Factors.unbiased(directions(people.tastes[users]), directions(people.items.traits))
+        cosines = units.score(np.arange(len(users), dtype=np.int32), slates)
+        agreement = (cosines.clip(0, 1) * shown).sum(axis=1) / shown.sum(axis=1)
+        people.extremity[users] += self.settings.hardening * (agreement - people.extremity[users])
+
+    def update_tastes(self, users: Ints) -> None:
+        """Apply the drift rule once for each item taken, in order."""
+        people, rule = self.people, self.settings.drift.build()
+        for picks in people.visits.items.T if people.tastes.size else ():
+            takers = users[picks[users] != NOTHING]
+            items, tastes = picks[takers], people.tastes.take(takers, axis=0)
+            traits = people.items.traits.take(items, axis=0)
+            moved = self._context(takers, items).call(rule, "move", tastes, traits)
+            if moved is not tastes:
+                people.tastes[takers] = moved
+
+    def update_fatigue(self, users: Ints) -> None:
+        """Apply the boredom rule to the summed genres of the items taken."""
+        people = self.people
+        if people.fatigue.size:
+            items = people.visits.items[users]
+            genres = (people.items.genres[items] * (items != NOTHING)[..., None]).sum(axis=1)
+            rule, fatigue = self.settings.boredom.build(), people.fatigue[users]
+            people.fatigue[users] = self._context(users).call(rule, "tire", fatigue, genres)
+
+    def update_mood(self, users: Ints) -> None:
+        """Move moods towards the visit's satisfaction, 0 if nothing was taken. Some users leave."""
+        people = self.people
+        latest = np.nan_to_num(mean_per_user(people.visits.affinities.take(users, axis=0)))
+        moods = people.moods[users]
+        moods = np.where(np.isnan(moods), latest, moods + _MOOD_WEIGHT * (latest - moods))
+        people.moods[users] = moods
+        risks = self._context(users).call(self.settings.churn.build(), "risk", moods)
+        if risks.any():
+            people.leave(users[self.stream("churn").uniform(users) < risks])
+
+    def _context(self, users: Ints, items: Ints | None = None) -> RuleContext:
+        return RuleContext(users, self.step, self.people, items)
+
+    def _noise(self, purpose: str, users: Ints, items: Ints) -> Floats:
+        return self.settings.noise * self.stream(purpose).normal(users, items)

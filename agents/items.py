@@ -1,0 +1,185 @@
+"""The item pool: every item so far, its true qualities, and whether it is on offer."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, grown
+from mira.core.catalogue import Catalogue
+from mira.core.errors import MiraError, suggest
+from mira.core.guard import blaming, finite
+from mira.core.streams import Stream
+from mira.learn.factorization.factors import directions
+
+NEVER = np.iinfo(np.int32).max
+"""As a step: for an item that has not been released, or has no end."""
+
+
+class ItemBatch(NamedTuple):
+    """Items with their truth: (items, traits) `traits`, and an entry each in the other arrays."""
+
+    catalogue: Catalogue
+    traits: Floats
+    biases: Floats
+    popularity: Floats
+    """The odds that a user who browses comes across each."""
+
+    def take(self, rows: Array) -> Self:
+        """Return some of the items."""
+        arrays = self.traits[rows], self.biases[rows], self.popularity[rows]
+        return type(self)(self.catalogue.take(rows), *arrays)
+
+
+class ItemPool:
+    """Indices are append-only. `publish` and `retire` take effect when the next step opens.
+
+    Attributes:
+        catalogue: Ids, titles, genres and attributes. Each addition replaces the object.
+        traits: (items, traits) true traits, with no columns if the preference model has none.
+        released, retired: The step from which each item is on offer, and the one from which it is
+            not. The starting items are released at 0.
+        available: Which items are on offer now.
+        shown, taken: How often each was shown, and rated. `taken` includes the starting ratings.
+    """
+
+    STATE = (
+        *("additions", "traits", "biases", "popularity", "released", "retired", "available"),
+        *("shown", "taken", "rating_sums", "next_step"),
+    )
+
+    def __init__(self, start: ItemBatch, reserved: Ints, lifetime: int, ages: Stream) -> None:
+        """The `reserved` items of `start` are not on offer until they are released."""
+        self.catalogue, self.traits, self.biases, self.popularity = start
+        self.traits = self.traits.copy()
+        self._start, self._lifetime, count = start.catalogue, lifetime, len(start.catalogue)
+        self.released, self.retired = np.zeros(count, np.int32), np.full(count, NEVER, np.int32)
+        if lifetime:
+            left = ages.uniform(np.arange(count)) * np.float64(lifetime)
+            self.retired = 2 + left.astype(np.int32)
+        self.released[reserved] = self.retired[reserved] = NEVER
+        self.available: Bools = self.released == 0
+        self.shown, self.taken = np.zeros(count, np.int64), np.zeros(count, np.int64)
+        self.rating_sums, self.next_step = np.zeros(count), 1
+        self.genres = self._genre_vectors(0)
+
+    def __len__(self) -> int:
+        return len(self.released)
+
+    def publish(
+        self,
+        title: str = "",
+        *,
+        id: str | None = None,
+        genres: Iterable[str] = (),
+        traits: ArrayLike | None = None,
+        bias: float = 0.0,
+        popularity: float | None = None,
+        **attributes: object,
+    ) -> str:
+        """Add an item, and return its id.
+
+        Args:
+            title: By default its id.
+            id: One that no item has. By default `published-` and its number in the pool.
+            genres: Names among the catalogue's genres.
+            traits: Its true traits, a number for each. By default zeros.
+            bias: What it adds to everyone's affinity.
+            popularity: Its odds of being come across; by default the median starting item's.
+            **attributes: Anything else, such as `provider="Acme"`. Values are kept as text.
+        """
+        id, names = f"published-{len(self) + 1}" if id is None else str(id), self._start.genre_names
+        flags = np.zeros((1, len(names)), bool)
+        for genre in [genres] if isinstance(genres, str) else genres:
+            if genre not in names:
+                raise MiraError(f"Unknown genre '{genre}'. {suggest(genre, names)}")
+            flags[0, names.index(genre)] = True
+        if popularity is None:
+            popularity = float(np.median(self.popularity[: len(self._start)]))
+        width = self.traits.shape[1]
+        with blaming("A call of `publish`"):
+            truth = (
+                finite(np.zeros(width) if traits is None else traits, "traits", (width,))[None],
+                finite([bias], "biases", (1,)),
+                finite([popularity], "popularities", (1,), (0, np.inf)),
+            )
+        texts = {name: [str(value)] for name, value in attributes.items()}
+        self.add(ItemBatch(Catalogue([id], [title or id], names, flags, attributes=texts), *truth))
+        return id
+
+    def retire(self, item: str) -> None:
+        """Take the item with this id off offer for good."""
+        index = self.find([item])
+        self.retired[index] = np.minimum(self.retired[index], self.next_step)
+
+    def find(self, ids: Iterable[str]) -> Ints:
+        """Return the indices of items' ids, which must all be known."""
+        try:
+            return np.array([self.catalogue.index[item] for item in ids], np.int32)
+        except KeyError as error:
+            raise MiraError(f"Unknown item {error}.") from None
+
+    def add(self, batch: ItemBatch) -> None:
+        """Append items, and release them."""
+        first, count = len(self), len(self) + len(batch.catalogue)
+        if taken := [item for item in batch.catalogue.ids if item in self.catalogue.index]:
+            raise MiraError(f"There is already an item with the id '{taken[0]}'.")
+        self.catalogue = self.catalogue.extended(batch.catalogue)
+        self.traits = np.concatenate([self.traits, batch.traits[:, : self.traits.shape[1]]])
+        self.biases = np.concatenate([self.biases, batch.biases])
+        self.popularity = np.concatenate([self.popularity, batch.popularity])
+        self.genres = np.concatenate([self.genres, self._genre_vectors(first)])
+        for name in "released", "available", "shown", "taken", "rating_sums":
+            setattr(self, name, grown(getattr(self, name), count))
+        self.retired = grown(self.retired, count, NEVER)
+        self.release(np.arange(first, count))
+
+    def release(self, items: Array) -> None:
+        """Put reserved or added items on offer, for the scenario's `item_lifetime`."""
+        self.released[items] = self.next_step
+        if self._lifetime:
+            self.retired[items] = np.minimum(self.retired[items], self.next_step + self._lifetime)
+
+    def begin(self, step: int) -> Ints:
+        """Bring `available` up to a step, and return the items that are new in it."""
+        self.available = (self.released <= step) & (step < self.retired)
+        self.next_step = step + 1
+        return np.flatnonzero(self.available & (self.released == step)).astype(np.int32)
+
+    def count_showings(self, slates: Ints) -> None:
+        """Add (users, k) slates to `shown`."""
+        self.shown += np.bincount(slates.ravel() - NOTHING, minlength=len(self) + 1)[1:]
+
+    def count_ratings(self, items: Ints, ratings: Floats) -> None:
+        """Add ratings to `taken` and `rating_sums`."""
+        self.taken += np.bincount(items, minlength=len(self))
+        self.rating_sums += np.bincount(items, ratings, len(self))
+
+    @property
+    def additions(self) -> Array:
+        """The catalogue's entries beyond the starting ones, as the bytes of JSON, for `STATE`."""
+        more = self.catalogue.take(np.arange(len(self._start), len(self.catalogue)))
+        columns = more.ids, more.titles, more.genres.astype(int).tolist(), more.attributes
+        return np.frombuffer(json.dumps(columns).encode(), np.uint8)
+
+    @additions.setter
+    def additions(self, saved: Array) -> None:
+        ids, titles, genres, attributes = json.loads(saved.tobytes())
+        names = self._start.genre_names
+        flags = np.array(genres, bool).reshape(len(ids), len(names))
+        more = Catalogue(ids, titles, names, flags, attributes=attributes)
+        self.catalogue = self._start.extended(more) if ids else self._start
+
+    def restored(self) -> None:
+        """Derive the genre vectors of the saved items."""
+        self.genres = self._genre_vectors(0)
+
+    def _genre_vectors(self, first: int) -> Floats:
+        """Rows of length 1. Without genres, an item's is its strongest trait, with its sign."""
+        genres, traits = self.catalogue.genres[first:], self.traits[first:]
+        if traits.shape[1] and not self._start.genres.any():
+            signed = np.hstack([traits, -traits])
+            genres = np.arange(signed.shape[1]) == signed.argmax(axis=1)[:, None]
+        return directions(genres.astype(np.float32))

@@ -1,0 +1,64 @@
+"""The contract of a preference model."""
+
+from typing import Any, ClassVar, Protocol
+
+from mira.agents.items import ItemPool
+from mira.core.arrays import NOTHING, Floats, Ints
+from mira.core.guard import Checks, finite
+from mira.core.registry import Registry
+from mira.core.streams import Streams
+
+
+class People(Protocol):
+    """What a preference model can read. Arrays and lists have an entry for each user so far."""
+
+    ids: list[str]
+    attributes: dict[str, list[str]]
+    tastes: Floats
+    """(users, traits). Drift and influence change them. No columns unless `uses_tastes`."""
+    biases: Floats
+    items: ItemPool
+    streams: Streams
+
+
+class PreferenceModel:
+    """A base for preference models, which are built as `model(settings, people)`.
+
+    A subclass writes `affinity`. Values are in units of a cohort's `noise`: 0 is indifference, and
+    the default world's deviation is 1.2. If it has an `__init__`, it is built again whenever users
+    or items arrive, and its `STATE` is carried over.
+    """
+
+    uses_tastes: ClassVar[bool] = False
+    """Whether it reads `people.tastes` and `people.items.traits`. If not, there are none, so drift,
+    hardening and influence have no effect, and the metrics of taste have no value."""
+
+    def __init__(self, settings: Any, people: People) -> None:
+        self.settings = settings
+
+    def affinity(self, people: People, users: Ints, items: Ints) -> Floats:
+        """Return how much users enjoy items once taken. Ratings and satisfaction follow it.
+
+        Args:
+            people: The population, now or as the step opened.
+            users: (rows,) indices.
+            items: (rows,) or (rows, k) indices. The result for NOTHING is ignored.
+
+        Returns:
+            A number for each of `items`.
+        """
+        raise NotImplementedError
+
+    def interest(self, people: People, users: Ints, items: Ints) -> Floats:
+        """Return how much users are drawn to items, as `affinity` does. Choice follows it."""
+        return self.affinity(people, users, items)
+
+
+class _PreferenceChecks(Checks):
+    def affinity(self, result: Any, people: People, users: Ints, items: Ints) -> Floats:
+        return finite(result, "values", items.shape, where=items != NOTHING)
+
+    interest = affinity
+
+
+PREFERENCES: Registry[PreferenceModel] = Registry("preference model", _PreferenceChecks)

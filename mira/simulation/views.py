@@ -1,0 +1,103 @@
+"""A simulation's users, items and ties as tables and as a graph."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mira.agents.items import NEVER, ItemPool
+from mira.agents.population import Population
+from mira.agents.visits import mean_per_user
+from mira.core.arrays import NOTHING, Array, Floats
+from mira.core.errors import PluginError
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from scipy.sparse import csr_array
+
+_KEYS = "cell", "arm", "replicate", "step", "user", "item"
+"""The columns with which a run's tables start."""
+
+
+def _mean(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean(dtype=np.float64)) if len(known) else np.nan
+
+
+STEP_REPORTERS: dict[str, Callable[[Any], float]] = {
+    "users": lambda model: int(np.count_nonzero(model.people.present)),
+    "items": lambda model: int(np.count_nonzero(model.items.available)),
+    "visits": lambda model: int(np.count_nonzero(model.people.visits.visiting)),
+    "taken": lambda model: int(np.count_nonzero(model.people.visits.items != NOTHING)),
+    "satisfaction": lambda model: _mean(model.people.visits.affinities),
+    "mean_rating": lambda model: _mean(model.people.visits.ratings),
+}
+"""Figures of a step that cost next to nothing: who and what is there, and what was taken."""
+
+
+def user_table(people: Population, cohorts: Array, phi: Floats) -> dict[str, Array]:
+    """Return columns with an entry for each user. NaN means that nothing was taken."""
+    table: dict[str, Array] = {
+        "cohort": cohorts,
+        "present": people.present.copy(),
+        "satisfaction": mean_per_user(people.visits.affinities),
+        "rating": mean_per_user(people.visits.ratings),
+        "mood": people.moods.copy(),
+        "polarization": phi,
+        "extremity": people.extremity.copy(),
+    }
+    table |= {f"taste_{trait + 1}": values.copy() for trait, values in enumerate(people.tastes.T)}
+    return _with_attributes(table, people.attributes)
+
+
+def item_table(items: ItemPool) -> dict[str, Array]:
+    """Return columns with an entry for each item. A step that has not come is NaN."""
+    catalogue = items.catalogue
+    names = np.array(catalogue.genre_names, object)
+
+    def past(steps: Array) -> Array:
+        return np.where((steps < items.next_step) & (steps != NEVER), steps, np.nan)
+
+    table: dict[str, Array] = {
+        "title": np.array(catalogue.titles, object),
+        "genres": np.array(["|".join(names[flags]) for flags in catalogue.genres], object),
+        "released": past(items.released),
+        "retired": past(items.retired),
+        "shown": items.shown.copy(),
+        "ratings": items.taken.copy(),
+        "mean_rating": items.rating_sums / np.where(items.taken, items.taken, np.nan),
+    }
+    return _with_attributes(table, catalogue.attributes)
+
+
+def with_columns(table: dict[str, Any], added: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Return a table with the columns of hooks, none of which may take a name that it has."""
+    for columns in added:
+        for name, values in columns.items():
+            if name in table or name in _KEYS:
+                raise PluginError(f"A hook gave a column '{name}', which the table already has.")
+            table[name] = values
+    return table
+
+
+def graph(people: Population, cohorts: Array, ties: "csr_array | None") -> "nx.Graph[str]":
+    """Return the ids of the users who are present, with their cohorts and weighted ties."""
+    import networkx as nx
+
+    network: nx.Graph[str] = nx.Graph()
+    ids, present = people.ids, np.flatnonzero(people.present)
+    network.add_nodes_from((ids[row], {"cohort": cohorts[row]}) for row in present)
+    if ties is not None:
+        pairs = ties.tocoo()
+        ends = zip(pairs.row, pairs.col, pairs.data.tolist(), strict=True)
+        network.add_weighted_edges_from((ids[a], ids[b], w) for a, b, w in ends if w and a < b)
+    return network
+
+
+def _with_attributes(table: dict[str, Array], attributes: dict[str, list[str]]) -> dict[str, Array]:
+    """An attribute that has the name of another column gets a prefix."""
+    for name, values in attributes.items():
+        table[f"attribute_{name}" if name in table or name in _KEYS else name] = np.array(
+            values, object
+        )
+    return table
