@@ -57,6 +57,9 @@ def new_manifest(scenario: Scenario, real_worlds: RealWorlds) -> Manifest:
 
 def require_same(folder: Path, old: Manifest, new: Manifest) -> None:
     """Refuse to mix results that do not belong together. Only `replicates` may rise."""
+    # A run that began without Faiss has not used it, and its failures may have asked for it.
+    added = {name: number for name, number in new["versions"].items() if name.startswith("faiss")}
+    old = old | {"versions": added | old["versions"]}
     before, after = dict(_facts(substituted(old, _renamed(old, new)))), dict(_facts(new))
     if after["replicates"] > before["replicates"]:
         before["replicates"] = after["replicates"]

@@ -192,6 +192,12 @@ def install(site, name, version="1.0", files=(), requires=""):
     return facts
 
 
+def test_faiss_may_be_installed_before_resuming(finished, tmp_path, monkeypatch):
+    install(tmp_path, "faiss_gpu")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert mira.run(out=finished, resume=True).manifest["versions"]["faiss-gpu"] == "1.0"
+
+
 @pytest.mark.parametrize("name", ["networkx", "faiss-cpu", "acme-models", "acme-base"])
 def test_an_upgraded_library_is_refused(code, tmp_path, monkeypatch, name):
     (site := tmp_path / "site").mkdir()
