@@ -18,7 +18,7 @@ from mira.report.privacy import Privacy
 from mira.scenario import Scenario
 from mira.scenario.resolve import SCHEMA
 
-_PUBLIC = "status", "versions", "python", "machine"
+_PUBLIC = "format", "status", "versions", "python", "machine"
 _OF_WORLDS = "users", "items", "cohorts"
 _OF_FIDELITY = "cell", "arm", "measure", "real", "simulated"
 _EXCEPTION = re.compile(r"[A-Z]\w*(?:Error|Exception|Exit)(?=:)")
@@ -33,6 +33,7 @@ class RunView:
         self.manifest = run.manifest if ids else self._public(run.manifest)
         self.status, self.finished, self.has = run.status, run.finished, run.has
         self.has_pseudonyms = self._privacy.has_real_users and not ids
+        self.hides_named_users = bool(run.manifest.get("named_users")) and not ids
 
     @property
     def scenario(self) -> Scenario:

@@ -10,7 +10,7 @@ from mira.report.answer import answer
 from mira.report.scope import Scope
 from mira.report.view import RunView
 from mira.runs import FailedRunError, Run
-from tests.experiment.runs import Watcher, interrupt
+from tests.experiment.runs import FORMAT_1, Watcher, interrupt
 from tests.report.studies import BARE, HOSTILE, SMALL, carried, hostile, source, words
 
 
@@ -128,3 +128,9 @@ def test_the_page_of_a_hundred_thousand_users_is_small(tmp_path):
     )
     assert len(source(run).encode()) < 5_000_000
     assert len(run.read("portraits")) < 3000
+
+
+def test_the_scenario_on_a_page_keeps_the_format_of_its_run(tmp_path):
+    run = mira.open_run(shutil.copytree(FORMAT_1, tmp_path / "run"))
+    run.report()
+    assert "<pre>format = 1\n" in source(run)
