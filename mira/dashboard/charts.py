@@ -45,13 +45,12 @@ def specifications(
         module: The module that is selected in the cycle's diagram.
         changes: The steps of scheduled changes, which curves mark.
     """
-    reach = 1.1 * float(np.quantile(frame.points[["x", "y"]].abs(), 0.998)) or 1.0
-    space = panels.trait_space(frame.points, Palette.of_cohorts(frame.cohorts), reach=reach)
     diagram = cycle_diagram(frame.visit.trace if frame.visit else [], module)
-    charts = {
-        ("traits", "Trait space"): _json(_square(space, frame.user)),
-        ("cycle", "The modules of the cycle"): _json(diagram),
-    }
+    charts = {("cycle", "The modules of the cycle"): _json(diagram)}
+    if frame.has_tastes:
+        reach = 1.1 * float(np.quantile(frame.points[["x", "y"]].abs(), 0.998)) or 1.0
+        space = panels.trait_space(frame.points, Palette.of_cohorts(frame.cohorts), reach=reach)
+        charts["traits", "Trait space"] = _json(_square(space, frame.user))
     if frame.network:
         network = _square(network_chart(frame.network), frame.user)
         charts["network", "Social network"] = _json(network, legend=True)

@@ -43,6 +43,8 @@ class Frame(NamedTuple):
     visit: Visit | None
     """The user's latest since they were first followed."""
     network: Neighbourhood | None
+    has_tastes: bool
+    """False if the preference model has no taste vectors, so that `points` have no places."""
 
 
 class Live:
@@ -114,6 +116,7 @@ class Live:
                 row is not None,
                 self._visits.get(user),
                 neighbourhood(simulation, row or 0, self._axes[:, 0]),
+                bool(len(self._axes)),
             )
 
     def close(self) -> None:

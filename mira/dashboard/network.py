@@ -25,7 +25,7 @@ class Neighbourhood(NamedTuple):
     """The users and ties that are drawn, with their places in the picture."""
 
     users: pd.DataFrame
-    """`id, cohort, friends, lean, x, y`; lean is the cosine of a taste with the main axis."""
+    """`id, cohort, friends, x, y` and, given tastes, `lean`: their cosine with the main axis."""
     ties: pd.DataFrame
     """`x, y, x2, y2`"""
 
@@ -52,10 +52,11 @@ def neighbourhood(simulation: Simulation, centre: int, axis: Array) -> Neighbour
         "id": [simulation.data.user_ids[user] for user in users],
         "cohort": simulation.roster.cohort_names[users],
         "friends": (rows > 0).sum(axis=1),
-        "lean": (directions(people.tastes[users]) @ axis).round(2),
         "x": places[:, 0],
         "y": places[:, 1],
     }
+    if len(axis):
+        nodes["lean"] = (directions(people.tastes[users]) @ axis).round(2)
     lines = pd.DataFrame(places[pairs].reshape(-1, 4), columns=["x", "y", "x2", "y2"])
     return Neighbourhood(pd.DataFrame(nodes), lines)
 
@@ -74,10 +75,11 @@ def network_chart(network: Neighbourhood) -> Panel:
         legend=alt.Legend(gradientLength=170, gradientThickness=8, values=[-1, 0, 1], offset=4),
     )
     titles = {"id": "User", "cohort": "Cohort", "friends": "Friends", "lean": "Lean"}
+    tips = [alt.Tooltip(f"{k}:N", title=t) for k, t in titles.items() if k in network.users]
     users = (
         base.transform_filter("datum.kind == 'user'")
         .mark_circle(size=55, opacity=1, stroke=MUTED, strokeWidth=0.5)
-        .encode(color=lean, tooltip=[alt.Tooltip(f"{k}:N", title=t) for k, t in titles.items()])
+        .encode(color=lean if "lean" in network.users else alt.value(MUTED), tooltip=tips)
     )
     rows = pd.concat([network.ties.assign(kind="tie"), network.users.assign(kind="user")])
     return panel(rows, "", ties.encode(x2="x2:Q", y2="y2:Q"), users, height=WIDTH)

@@ -66,6 +66,8 @@ def Cards(live: Live) -> None:
             _note(
                 "Dots are users, with trails from where they began; click one to follow them. "
                 "Squares are items, larger if shown more. A large world is sampled."
+                if frame.has_tastes
+                else "The preference model of this world has no taste vectors to draw."
             )
             draw("traits")
         with _card("network", "Social network"):

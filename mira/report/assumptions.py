@@ -13,9 +13,11 @@ from mira.report.view import RunView
 from mira.report.wording import counted, serving
 from mira.scenario import Scenario
 from mira.scenario.files import settings_of
+from mira.scenario.resolve import SCHEMA
 from mira.scenario.schedule import SCHEDULE
 
 _MOST_COHORTS, _MOST_DIFFERENCES = 9, 12
+_PREFERENCES = "world.preferences"
 _FIDELITY = {
     "mean_rating": "Mean rating",
     "rating_deviation": "Deviation of ratings",
@@ -57,6 +59,15 @@ def world(run: RunView) -> str:
     first = run.manifest["worlds"][0]
     sizes = f"{counted(first['users'], 'user')} and {counted(first['items'], 'item')}"
     return f"{sizes}, from {Path(first['data']).name}" if first["sha256"] else f"{sizes}, synthetic"
+
+
+def preference_models(run: RunView) -> list[str]:
+    """Return the names of the preference models that the scenario's arms and cells use."""
+    leaves = SCHEMA.leaves(run.manifest["scenario"]).items()
+    chosen = (v for key, v in leaves if ".".join(key).removesuffix(".name").endswith(_PREFERENCES))
+    values = (one for value in chosen for one in (value if isinstance(value, list) else [value]))
+    names = (value.get("name") if isinstance(value, dict) else value for value in values)
+    return list(dict.fromkeys(filter(None, names))) or ["factors"]
 
 
 def people(run: RunView, scenario: Scenario) -> dict[str, list[Setting]]:

@@ -8,6 +8,7 @@ import jinja2
 import tomli_w
 from altair.utils.schemapi import debug_mode
 
+from mira.analysis.summary import of_users
 from mira.core.errors import MiraError
 from mira.report import answer, assumptions
 from mira.report.cycle import MODULES, cycle_diagram
@@ -52,6 +53,8 @@ def page(run: RunView) -> str:
         ids=run.ids,
         has_pseudonyms=run.has_pseudonyms,
         world=assumptions.world(run),
+        preference_models=assumptions.preference_models(run),
+        more_groups=len(set(of_users(run.summary)["group"])) > max(len(scope.groups), 2),
         answer=answer.answer(run, scope),
         cells={cell: cell_name(run, cell) for cell in scope.cells},
         tables={cell: list(answer.table(run, scope, cell)) for cell in scope.cells},

@@ -10,6 +10,8 @@ def main_axes(tastes: Array) -> Array:
 
     They are not centred, so that a user and the items that they like point the same way.
     """
+    if not tastes.shape[1]:
+        return np.zeros((0, 2))
     axes = np.linalg.eigh(tastes.T.astype(float) @ tastes)[1][:, :-3:-1]
     # An eigenvector's sign is arbitrary, and would otherwise mirror the picture by chance.
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
