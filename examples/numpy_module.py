@@ -20,15 +20,18 @@ class Lottery:
     def __init__(self, settings, mind):
         self.temperature, self.streams = settings.temperature, mind.context.streams
         self.winners = getattr(mind.blueprint.competition, "winners", 0)
-        self.tie_break = mind.context.tie_break
+        self.grow(mind.context)
+
+    def grow(self, context):
+        self.tie_break = context.tie_break
 
     def compete(self, nominations):
         users, items = nominations.users, nominations.items
         stimulus = nominations.scene.percept.stimulus
         contributions = nominations.evidence * nominations.weights[:, None, None]
-        # Keyed luck, unlike np.random, is the same in every arm, batch and worker.
-        luck = self.streams("lottery", stimulus.step).gumbel(users, items)
-        tickets = np.where(items == NOTHING, -np.inf, sum(contributions) + self.temperature * luck)
+        # Keyed draws, unlike np.random, are the same in every arm, batch and worker.
+        noise = self.streams("lottery", stimulus.step).gumbel(users, items)
+        tickets = np.where(items == NOTHING, -np.inf, sum(contributions) + self.temperature * noise)
         count = max(stimulus.count, self.winners)
         tickets = np.pad(tickets, [(0, 0), (0, count)], constant_values=-np.inf)
         draws = np.pad(self.tie_break.places(users, items), [(0, 0), (0, count)])

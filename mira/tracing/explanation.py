@@ -91,8 +91,13 @@ class _Step(NamedTuple):
     after: Array
 
     def ranks(self, item: int) -> tuple[int | None, int | None]:
-        """From 1, or None outside the list."""
-        return _place(self.before, item) + 1 or None, _place(self.after, item) + 1 or None
+        """From 1, or None outside the list. An item beyond its end was not dropped, but unused."""
+        before, after = (_place(items, item) + 1 for items in (self.before, self.after))
+        return (
+            (None, None)
+            if not after and before > len(self.after)
+            else (before or None, after or None)
+        )
 
 
 def _place(values: Array, value: int) -> int:
@@ -193,8 +198,6 @@ class _Decision:
         for step in reversed(self.steps):
             before, after = step.ranks(item)
             if not step.is_scheme and before and (before <= len(items) or not after):
-                if before > len(items) and len(step.after) < before:
-                    continue  # It lay beyond what this re-ranker had to return.
                 fate = f"moved it to rank {after}" if after else "dropped it"
                 reason = f"It had rank {before}, but the re-ranker '{step.name}' {fate}."
                 return "procedural_memory", reason, None
