@@ -17,6 +17,7 @@ class SchemeChecks(Checks):
     """What a third party's scheme must return."""
 
     def __call__(self, result: Any, material: Any) -> Ints:
+        """Require a different place among the winners for each slot."""
         users, winners = material.winners.items.shape
         places = distinct(result, "places", (users, material.slate), winners)
         # Where there are too few winners, the empty slots belong at the end.

@@ -50,6 +50,7 @@ class Explainer:
         return self.user, NOTHING if self.item is None else catalogue.index[str(self.item)]
 
     def __call__(self, message: Message) -> None:
+        """Keep the latest block's messages, and explain the slate if it is the user's."""
         if isinstance(message, Arrivals):
             self.labels = message.relabel(self.labels)
         elif isinstance(message, Broadcast):

@@ -22,6 +22,7 @@ class Stopwatch:
         self._last = perf_counter()
 
     def __call__(self, message: Message) -> None:
+        """Charge the time since the last message."""
         now, (_, sender, _) = message.sent_at, message.route
         if sender != "environment":
             self.seconds[getattr(message, "task", sender)] += now - self._last

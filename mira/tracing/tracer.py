@@ -60,6 +60,7 @@ class Tracer:
             listeners.remove(self)
 
     def __call__(self, message: Message) -> None:
+        """Keep a record for each watched user whom the message concerns."""
         if isinstance(message, Arrivals):
             self.labels = message.relabel(self.labels)
             self._watched = np.isin(np.arange(len(message.user_ids)), self._users)

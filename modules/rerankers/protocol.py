@@ -161,6 +161,7 @@ class RerankerChecks(Checks):
         return gather(items, first_distinct(items, shape[1], n_items))
 
     def __call__(self, result: Any, settings: Settings, candidates: Candidates) -> Ints:
+        """The same, for a re-ranker that is a function."""
         return self.rerank(result, candidates)
 
 

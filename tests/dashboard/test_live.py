@@ -36,8 +36,9 @@ def test_watching_changes_no_result_and_stepping_stops_at_the_end():
     assert list(last.itertuples(index=False, name=None)) == list(plain.measurements())
 
 
-def test_any_user_can_be_followed_from_the_next_step():
-    own = start()
+@pytest.mark.parametrize("sets", [[], ["turnover.new_items=2", "turnover.interleave=2"]])
+def test_any_user_can_be_followed_from_the_next_step_and_has_the_slate_that_they_saw(sets):
+    own = start(*sets)
     own.step()
     assert own.frame("2").visit.step == 1
     assert own.frame("50").visit is None

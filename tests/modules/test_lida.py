@@ -240,12 +240,12 @@ class TestLearning:
         assert (np.abs(weights - truth) < 3 * errors).all()
         assert errors.max() < 0.04
 
-    def test_the_rehearsal_sets_weights_unless_ratings_are_too_few_or_it_is_off(self):
+    def test_the_hold_out_sets_weights_unless_ratings_are_too_few_or_it_is_off(self):
         priors = lida(learning__holdout=0).attention.weights
         assert np.array_equal(lida(dataset(each=2)).attention.weights, priors)
-        rehearsed = lida(dataset(users=400)).attention
+        calibrated = lida(dataset(users=400)).attention
         assert (
-            dict(zip(rehearsed.codelets, rehearsed.weights - priors, strict=True))["liking"] > 0.1
+            dict(zip(calibrated.codelets, calibrated.weights - priors, strict=True))["liking"] > 0.1
         )
 
     @pytest.mark.parametrize(
