@@ -1,190 +1,326 @@
-"""A platform and its cycle take in users and items as they arrive."""
+"""Back ends as users and items arrive, and as the offer changes."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from mira.core.events import Taken
-from mira.core.histories import Histories
-from mira.core.message import Labels
-from mira.core.state import export_state
+from mira.core.arrays import NOTHING, Rows
+from mira.core.errors import PluginError
+from mira.core.events import Events
+from mira.core.ratings import Ratings
+from mira.core.registry import Component
+from mira.core.settings import Settings
+from mira.core.state import export_state, restore_state
 from mira.core.streams import Streams
-from mira.learn.ranking.top_k import GlobalRanker
-from mira.modules import messages
-from mira.modules.backends import BACKENDS
-from mira.modules.codelets import CODELETS, Proposal, association
-from mira.modules.mind import MODULES
-from mira.modules.presets import CYCLES
-from mira.scenario import load_scenario
-from mira.simulation.platform import Platform
-from mira.tracing import Tracer
-from tests.modules.worlds import dataset
+from mira.learn.depolarize import depolarize
+from mira.learn.detector import detector_for
+from mira.learn.items.associations import Associations
+from mira.modules.backends import BACKENDS, Context, TakesOffers, restore_learning
+from mira.modules.backends.adapters import EventRanker, FactorModel, ScoringModel
+from mira.modules.backends.checks import BackendChecks
+from tests.modules.worlds import dataset, dense
 
-pytestmark = pytest.mark.usefixtures("registries")
-WHOLE = dataset(users=270, items=275, each=12)
-BARE = replace(WHOLE, catalogue=WHOLE.catalogue.bare(WHOLE.catalogue.ids))
-USERS, ITEMS, MORE = 249, 252, 3
-"""Both pass 256 between two retrainings, which changes the draws that break ties."""
+# Both sizes pass 256, where the draw that breaks ties gets wider.
+SMALL, MIDDLE, FULL = (250, 240), (255, 257), (270, 300)
+DATA = dataset(*FULL, each=8)
+USERS = np.arange(FULL[0], dtype=np.int32)
+PAIRS = USERS, np.tile(np.arange(FULL[1], dtype=np.int32), (FULL[0], 1))
+SEEN = DATA.ratings.by_user
 
 
-def platform(recommender, data=WHOLE, **others):
-    tables = {"steps": 7, "recommender": {"retrain_every": 4, "slate": 5} | recommender} | others
-    (setup,) = load_scenario(tables).setups.values()
-    return Platform(setup, data.take(np.arange(USERS), np.arange(ITEMS)), Streams(), None)
+class Sketch(FactorModel):
+    def fit(self, ratings):
+        items = np.random.default_rng(self.seed).normal(size=(3, ratings.n_items)).T
+        return np.nan_to_num(dense(ratings)) @ items, items
 
 
-def grow(platform, step, data=WHOLE):
-    n_users, n_items = USERS + MORE * step, ITEMS + MORE * step
-    platform.grow(data.user_ids[:n_users], data.catalogue.take(np.arange(n_items)))
-    return np.arange(n_users, dtype=np.int32), np.arange(n_items, dtype=np.int32)
+class Rounded(ScoringModel):
+    def fit(self, ratings):
+        self.table = np.add.outer(np.arange(ratings.n_users), ratings.item_counts) % 4
+
+    def scores(self, user):
+        return self.table[user]
 
 
-def play(platform, steps, data=WHOLE):
-    """Users and items arrive, the oldest items retire, and everyone takes their first item."""
-    shown = []
-    for step in steps:
-        users, items = grow(platform, step, data)
-        platform.begin(step, items >= 10 * step, items[-MORE:])
-        slates = platform.serve(users, step)
-        assert slates.min() >= 10 * step
-        ratings = np.float32(1 + slates[:, 0] % 5)
-        platform.record(step, users, slates, Taken(users, slates[:, 0].copy(), ratings, users * 0))
-        shown.append(slates.tolist())
-    return shown
+class Warm(FactorModel):
+    """Sizes its arrays when it is built, and goes on from its last fit."""
+
+    STATE = ("items",)
+
+    def __init__(self, settings, context):
+        super().__init__(settings, context)
+        self.items = context.catalogue.genres.astype(float)
+
+    def fit(self, ratings):
+        self.items = self.items + ratings.item_counts[:, None] / 100
+        return np.nan_to_num(dense(ratings)) @ self.items, self.items
 
 
-def assert_continues_exactly(recommender, data=WHOLE, stops=(3, 6), **others):
-    first, states, shown = platform(recommender, data, **others), {}, []
-    for step in range(1, 8):
-        shown += play(first, [step], data)
-        states[step] = {key: array.copy() for key, array in export_state(first).items()}
-    for stop in stops:
-        second = platform(recommender, data, **others)
-        grow(second, stop, data)
-        second.restore(states[stop], "", stop)
-        assert play(second, range(stop + 1, 8), data) == shown[stop:]
-    return first
+class Saved(Rounded):
+    STATE = ("table",)
 
 
-@pytest.mark.parametrize("preset", CYCLES.entries)
-@pytest.mark.parametrize("backend", ["biased-mf", "upamf", "cosine", "content"])
-def test_a_restored_platform_continues_exactly_between_retrainings(preset, backend):
-    assert_continues_exactly(
-        {"cycle": preset, "backend": backend}, turnover={"interleave": 1, "new_items": 1}
-    )
+class Genres(ScoringModel):
+    def __init__(self, settings, context):
+        super().__init__(settings, context)
+        self.merit = context.catalogue.genres.sum(axis=1)
+
+    def fit(self, ratings):
+        pass
+
+    def scores(self, user):
+        return self.merit
 
 
-def test_later_items_share_the_pseudo_genres_across_a_switch():
-    schedule = {"3": {"recommender.cycle": "lida"}}
-    cycle = assert_continues_exactly({"cycle": "paper"}, BARE, (2, 4), schedule=schedule).cycle
-    assert cycle.catalogue.pseudo_genres
-    assert cycle.catalogue.genres.shape == (ITEMS + 7 * MORE, len(cycle.catalogue.genre_names))
+class Listener(EventRanker):
+    def __init__(self, settings, context):
+        super().__init__(settings, context)
+        self.events, self.impressions = [], []
+
+    def observe(self, events):
+        self.events += events
+
+    def observe_impressions(self, impressions):
+        self.impressions += impressions
+
+    def recommend(self, user, count, barred):
+        self.barred = barred
+        return [event.item for event in self.events[int(user.lstrip("u")) :: 40]]
 
 
-def test_an_arrival_needs_no_fit_no_pass_over_the_ratings_and_no_row_of_withheld_items(monkeypatch):
-    growing = platform({"cycle": "lida"})
-    play(growing, [1, 2])
-    backend = type(growing.backend)
-    for owner, name in [
-        *((Histories, "ratings"), (backend, "learn"), (association, "Associations")),
-        *((type(WHOLE.ratings), "where"), (messages, "_with_withheld")),
-    ]:
-        monkeypatch.setattr(owner, name, None)
-    assert len(play(growing, [3, 4])[-1]) == USERS + 4 * MORE
+def third_party(factory):
+    return Component("mine", Settings(), factory, __name__, "back end", BackendChecks)
 
 
-def test_a_tracer_follows_a_user_and_items_that_arrive_later():
-    growing = platform({"cycle": "direct"}, turnover={"interleave": 3, "new_items": 1})
-    context = growing.cycle.context
-    tracer = Tracer([USERS], Labels(context.user_ids, context.catalogue))
-    growing.cycle.listeners.append(tracer)
-    shown = play(growing, [1])[0][USERS]
-    (slate,) = (r["content"]["slate"] for r in tracer.collect() if r["message"] == "Slate")
-    assert [entry["item"] for entry in slate] == [WHOLE.catalogue.ids[item] for item in shown]
+QUICK = {"name": "traits", "rank": 2, "sweeps": 6, "warm_sweeps": 3}
+OURS = "mf biased-mf upamf wupamf style-mf popular item-mean random content cosine"
+KINDS = {name: BACKENDS.choose(name) for name in OURS.split()}
+KINDS |= {it: BACKENDS.choose(QUICK | {"likelihood": it}) for it in ("gaussian", "stars")}
+KINDS |= {
+    kind.__name__: third_party(kind) for kind in (Sketch, Warm, Rounded, Saved, Genres, Listener)
+}
+every_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 
 
-def test_a_back_end_without_grow_or_offer_is_built_again_and_told_what_is_withheld():
-    @BACKENDS.register("fading")
-    class Fading:
-        STATE = ("heat", "fits")
+def context(size):
+    return Context(DATA.catalogue.take(np.arange(size[1])), size[0], DATA.ratings.scale, Streams())
 
-        def __init__(self, settings, context):
-            self.heat, self.fits, self.context = np.zeros(len(context.catalogue)), 0, context
 
-        def learn(self, ratings):
-            self.heat, self.fits = self.heat / 2 + ratings.item_counts, self.fits + 1
+def ratings(size):
+    kept = DATA.ratings.where((DATA.ratings.users < size[0]) & (DATA.ratings.items < size[1]))
+    return replace(kept, n_users=size[0], n_items=size[1])
 
+
+def trained(kind, size, *growth):
+    backend = kind.build(context(size))
+    backend.learn(ratings(size))
+    for later in growth:
+        backend.grow(context(later))
+    return backend
+
+
+def answers(backend):
+    found = list(backend.best(USERS, SEEN, 7))
+    for name in "score", "predict", "uncertainty", "like_probability":
+        found += [getattr(backend, name)(*PAIRS)] if hasattr(backend, name) else []
+    if hasattr(backend, "adjustments"):
+        phi, before, after = backend.adjustments(USERS)
+        found += [phi, before.lengths, after.values[after.places()]]
+    return found
+
+
+def assert_same(ours, theirs):
+    for a, b in zip(ours, theirs, strict=True):
+        np.testing.assert_array_equal(a, b)
+
+
+def with_withheld(seen, offered):
+    """The rows of `seen`, each with all items that are not on offer."""
+    excluded = np.ones((len(seen.starts), FULL[1]), bool)
+    excluded[:, offered] = False
+    excluded[seen.owners(), seen.columns[seen.places()]] = True
+    columns = np.nonzero(excluded)[1].astype(np.int32)
+    return Rows.packed(excluded.sum(axis=1), columns, np.zeros(len(columns), np.float32))
+
+
+@every_kind
+def test_growth_does_not_depend_on_how_arrivals_are_batched(kind):
+    stepwise = trained(kind, SMALL, MIDDLE)
+    stepwise.best(USERS[: MIDDLE[0]], ratings(MIDDLE).by_user, 3)
+    stepwise.grow(context(FULL))
+    assert_same(answers(stepwise), answers(trained(kind, SMALL, FULL)))
+
+
+@every_kind
+@pytest.mark.parametrize("saved_at", [MIDDLE, FULL])
+def test_a_restored_back_end_goes_on_as_the_grown_one(kind, saved_at):
+    grown, restored = trained(kind, SMALL, saved_at), kind.build(context(saved_at))
+    restore_state(restored, export_state(grown))
+    old = ratings(SMALL)
+    restore_learning(restored, old, lambda: Events.of(old.users, old.items, 0, old.values))
+    for backend in grown, restored:
+        backend.grow(context(FULL))
+    assert_same(answers(grown), answers(restored))
+    for backend in grown, restored:
+        backend.learn(DATA.ratings)
+    assert_same(answers(grown), answers(restored))
+
+
+@pytest.mark.parametrize("name", OURS.split())
+def test_arrivals_are_treated_as_users_and_items_without_ratings(name):
+    sized = KINDS[name].build(context(FULL))
+    sized.learn(replace(ratings(SMALL), n_users=FULL[0], n_items=FULL[1]))
+    assert_same(answers(trained(KINDS[name], SMALL, FULL)), answers(sized))
+
+
+def test_traits_scores_a_new_item_by_its_features_and_is_unsure_of_it():
+    users, items = np.divmod(np.arange(60 * 100), 100)
+    liked = DATA.catalogue.genres[:, DATA.catalogue.genres.sum(axis=0).argmax()]
+    values = np.where(liked[items], 4, 1) + (users + items) % 2
+    backend = BACKENDS.choose(QUICK | {"sweeps": 30}).build(context((60, 100)))
+    backend.learn(Ratings.collect(users, items, values, (60, 100), DATA.ratings.scale))
+    backend.grow(context(FULL))
+    new, unsure = backend.predict(*PAIRS)[:, 100:], backend.uncertainty(*PAIRS)
+    assert new[:, liked[100:]].mean() - new[:, ~liked[100:]].mean() > 2
+    assert unsure[:60, 100:].mean() > unsure[:60, :100].mean()
+
+
+@every_kind
+@pytest.mark.parametrize("share", [0, 0.02, 0.6, 1])
+def test_an_offer_gives_the_lists_of_excluding_the_other_items(kind, share):
+    offered = np.flatnonzero(np.random.default_rng(0).random(FULL[1]) < share).astype(np.int32)
+    plain, offering = trained(kind, SMALL, FULL), trained(kind, SMALL, FULL)
+    offering.offer(offered)
+    for _ in range(2):
+        expected = plain.best(USERS, with_withheld(SEEN, offered), 7)
+        assert_same(offering.best(USERS, SEEN, 7), expected)
+        for backend in plain, offering:
+            backend.learn(DATA.ratings)
+
+
+@every_kind
+def test_new_items_wait_for_the_next_offer(kind):
+    backend = trained(kind, SMALL)
+    backend.offer(np.arange(SMALL[1], dtype=np.int32))
+    backend.grow(context(FULL))
+    backend.learn(DATA.ratings)
+    assert NOTHING < backend.best(USERS, SEEN, 30).items.max() < SMALL[1]
+
+
+@pytest.mark.parametrize("dense_items", [0, 20])
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_associations_among_some_items_equal_those_that_exclude_the_rest(dense_items, share):
+    offered = np.flatnonzero(np.random.default_rng(0).random(FULL[1]) < share).astype(np.int32)
+    associations = Associations(ratings(SMALL), 10, dense_items, Streams())
+    associations.grow(FULL[1])
+    best, sums = associations.among(offered).spread_from(USERS, SEEN, SEEN, 9)
+    expected, all_sums = associations.spread_from(USERS, SEEN, with_withheld(SEEN, offered), 9)
+    assert_same([*best, sums(PAIRS[1])], [*expected, all_sums(PAIRS[1])])
+    assert best.items.max() < SMALL[1]
+    assert (best.items != NOTHING).any() == bool(share)
+
+
+def test_adjustments_hold_the_scores_and_the_moved_ratings_of_the_last_training():
+    old, users = ratings(SMALL), np.array([260, 3, 0], np.int32)
+    phi = detector_for(old.scale).phi(old)
+    polarization, before, after = trained(KINDS["upamf"], SMALL, FULL).adjustments(users)
+    assert polarization.tolist() == [np.float32(0.05), phi[3], phi[0]]
+    assert before.lengths[0] == after.lengths[0] == 0
+    assert np.array_equal(before.values[before.span(1)], old.values[old.users == 3])
+    assert np.array_equal(after.values[after.span(1)], depolarize(old, phi)[old.users == 3])
+
+
+def test_an_event_ranker_hears_repeats_and_impressions_once_each():
+    listener, ids = Listener(None, context(SMALL)), DATA.catalogue.ids
+    users, items = np.array([[1, 0], [5, 6]], np.int32)
+    values = np.array([4, 2], np.float32)
+    latest = Ratings.collect(users, items, values, SMALL, DATA.ratings.scale)
+    log = []
+    for step in 1, 2:
+        log += [Events.of(users, items, step, values), Events.of(users[:1], items[1:], step)]
+        listener.learn_events(Events.joined(log))
+        listener.learn(latest)
+    assert listener.events == [("0", ids[6], 2), ("1", ids[5], 4)] * 2
+    assert listener.impressions == [("1", ids[6], 1, NOTHING), ("1", ids[6], 2, NOTHING)]
+
+
+def test_barred_holds_the_users_own_items_and_those_not_on_offer():
+    listener = trained(KINDS["Listener"], FULL)
+    listener.offer(np.arange(2, FULL[1], dtype=np.int32))
+    listener.best(USERS[:1], SEEN.take(USERS[:1]), 3)
+    assert listener.barred == {DATA.catalogue.ids[it] for it in (0, 1, *SEEN.columns[SEEN.span(0)])}
+
+
+def test_a_model_that_sizes_its_arrays_when_built_covers_new_items_at_its_next_fit():
+    warm, genres = (trained(KINDS[name], SMALL, FULL) for name in ("Warm", "Genres"))
+    for backend in warm, genres:
+        backend.learn(DATA.ratings)
+    counts = DATA.ratings.item_counts + np.bincount(ratings(SMALL).items, minlength=FULL[1])
+    assert np.allclose(warm.item_vectors(), DATA.catalogue.genres + counts[:, None] / 100)
+    assert np.array_equal(genres.score(*PAIRS)[-1], DATA.catalogue.genres.sum(axis=1))
+
+
+def test_a_factor_model_whose_state_holds_no_vectors_is_fitted_again():
+    class Stateless(Sketch):
+        STATE = ()
+
+    restored = third_party(Stateless).build(context(FULL))
+    restore_state(restored, {})
+    restore_learning(restored, DATA.ratings, None)
+    assert_same(answers(restored), answers(trained(KINDS["Sketch"], FULL)))
+
+
+def test_an_event_ranker_with_a_state_does_not_hear_its_events_again():
+    class Counter(Listener):
+        STATE, count = ("count",), 0
+
+        def observe(self, events):
+            self.count += len(events)
+
+    old, restored = ratings(SMALL), third_party(Counter).build(context(FULL))
+    restore_state(restored, export_state(trained(third_party(Counter), SMALL)))
+    restore_learning(restored, old, lambda: Events.of(old.users, old.items, 0, old.values))
+    restored.learn(DATA.ratings)
+    assert restored.count == len(DATA.ratings)
+
+
+@pytest.mark.parametrize(
+    ("base", "method", "result"),
+    [(Sketch, "fit", None), (Listener, "recommend", None), (Listener, "recommend", "12")],
+)
+def test_an_adapter_that_returns_the_wrong_kind_of_thing_is_named(base, method, result):
+    kind = third_party(type("Wrong", (base,), {method: lambda *_: result}))
+    with pytest.raises(PluginError, match=f"'mine'.* from `{method}`"):
+        trained(kind, FULL).best(USERS, SEEN, 3)
+
+
+def test_scores_that_tie_only_as_float32_keep_their_order():
+    class Latest(Rounded):
+        def scores(self, user):
+            return 1_700_000_000 + 20 * np.arange(self.n_items)
+
+    best = trained(third_party(Latest), FULL).best(USERS, SEEN, 12)
+    unseen = np.where(np.isnan(dense(DATA.ratings)), PAIRS[1], NOTHING)
+    assert np.array_equal(best.items, -np.sort(-unseen)[:, :12])
+
+
+@pytest.mark.parametrize("base", [Sketch, Rounded])
+def test_a_model_that_changes_its_ratings_changes_only_a_copy(base):
+    class Centring(base):
+        def fit(self, ratings):
+            ratings.values[:] -= 3
+            return super().fit(ratings)
+
+    given = ratings(FULL)
+    third_party(Centring).build(context(FULL)).learn(given)
+    assert np.array_equal(given.values, DATA.ratings.values)
+
+
+def test_an_adapter_with_its_own_best_takes_no_offers():
+    class Own(Rounded):
         def best(self, users, seen, count):
-            return GlobalRanker(self.heat, self.context.tie_break).best(users, seen, count)
+            return super().best(users, seen, count)
 
-    backend = assert_continues_exactly({"backend": "fading"}).backend
-    assert (backend.fits, len(backend.heat)) == (2, ITEMS + 7 * MORE)
-
-
-def test_a_subclass_with_its_own_ranking_is_told_what_is_withheld():
-    entry = BACKENDS.entries["biased-mf"]
-
-    @BACKENDS.register("oldest", entry.settings)
-    class Oldest(entry.factory):
-        def __init__(self, settings, context):
-            super().__init__(settings, context)
-            self.own = GlobalRanker(-np.arange(len(context.catalogue)), context.tie_break)
-
-        def best(self, users, seen, count):
-            return self.own.best(users, seen, count)
-
-    rated = WHOLE.ratings.items[WHOLE.ratings.users == 0]
-    expected = np.setdiff1d(np.arange(20, 40), rated)[:5].tolist()
-    assert play(platform({"backend": "oldest"}), [1, 2])[1][0] == expected
-
-
-def test_a_codelet_without_grow_keeps_its_state_and_may_read_memory_and_barred():
-    @CODELETS.register("old")
-    class Old:
-        STATE = ("visits", "listed")
-
-        def __init__(self, settings, mind):
-            self.memory, self.visits = mind.memory, np.zeros(mind.context.n_users, int)
-            self.listed = [0] * mind.context.n_users
-
-        def retrain(self):
-            self.means = self.memory.item_means
-
-        def propose(self, scene, count):
-            self.visits[scene.users] += 1
-            self.listed[scene.users[-1]] += 1
-            barred, withheld = scene.percept.barred, scene.percept.stimulus.offer.withheld
-            assert np.isin(withheld, barred.columns[barred.span(0)]).all()
-            return Proposal(*self.memory.best(scene.users, barred, count), self.means.__getitem__)
-
-    growing = platform({"cycle": {"name": "lida", "codelets": {"old": True}}})
-    play(growing, [1, 2, 3])
-    visits = growing.cycle.attention.codelets["old"].visits
-    assert visits[[0, USERS + MORE, -1]].tolist() == [3, 2, 1]
-
-
-@pytest.mark.parametrize("slot", MODULES)
-def test_a_subclass_of_any_module_with_an_init_of_its_own_changes_nothing(slot):
-    @MODULES[slot].register("mine")
-    class Mine(MODULES[slot].entries["standard"].factory):
-        def __init__(self, settings, mind):
-            super().__init__(settings, mind)
-            self.size = mind.context.n_users
-
-    theirs, ours = (platform({"cycle": "lida", "modules": m}) for m in ({slot: "mine"}, {}))
-    assert play(theirs, range(1, 6)) == play(ours, range(1, 6))
-    assert getattr(theirs.cycle, slot).size == USERS + 5 * MORE
-
-
-def test_a_back_end_hears_what_was_passed_over_as_of_its_last_retraining():
-    entry, heard = BACKENDS.entries["popular"], []
-
-    @BACKENDS.register("watchful")
-    class Watchful(entry.factory):
-        def learn_events(self, events):
-            heard.append((events.steps.max(), np.count_nonzero(~events.taken)))
-
-    assert_continues_exactly({"backend": "watchful"}, stops=[6])
-    passed_over = 4 * sum(USERS + MORE * step for step in range(1, 5))
-    assert heard == [(0, 0), (4, passed_over), (4, passed_over)]
+    assert isinstance(third_party(Rounded).build(context(SMALL)), TakesOffers)
+    assert not isinstance(third_party(Own).build(context(SMALL)), TakesOffers)
