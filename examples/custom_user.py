@@ -3,8 +3,7 @@
 import mesa
 import pandas as pd
 
-from mira import Simulation
-from mira.agents.user import User
+from mira import Simulation, User
 
 SCENARIO = {
     "steps": 10,

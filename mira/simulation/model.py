@@ -81,7 +81,7 @@ class Simulation(Engine):
         named = {name: c.user.factory for name, c in setup.cohorts.items() if c.user.name != PLAIN}
         self._kinds: dict[str, Any] = named | dict(user_classes or {})
         self._build()
-        if is_new:
+        if is_new and type(self) is Simulation:  # A subclass may give any setting an effect.
             alike = [other for other in scenario.setups.values() if other.world == setup.world]
             warn_of_unused(alike, self._real_worlds.is_clicks, scenario.source)
         self._settle()
