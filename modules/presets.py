@@ -29,7 +29,8 @@ from mira.modules.blueprint import (
     SchemeSettings,
 )
 from mira.modules.codelets import CODELETS, STANDARD_CODELETS, Codelet
-from mira.modules.mind import MODULES, STANDARD
+from mira.modules.mind import MODULES as MODULES
+from mira.modules.mind import STANDARD
 from mira.modules.rerankers import RERANKERS, Reranker
 
 Switchable = TypeVar("Switchable", bound=Mechanism)

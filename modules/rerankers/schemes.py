@@ -15,7 +15,8 @@ from mira.core.native.kernels import kernel
 from mira.core.streams import Streams
 from mira.learn.ranking.candidates import gather
 from mira.learn.ranking.top_k import Ranking
-from mira.modules.blueprint import SCHEMES, Scheme, SchemeSettings
+from mira.modules.blueprint import SCHEMES as SCHEMES
+from mira.modules.blueprint import Scheme, SchemeSettings
 from mira.modules.messages import Feedback, Selection
 from mira.modules.rerankers.protocol import (
     RERANKERS,
