@@ -28,6 +28,8 @@ def warn_of_unused(
         clicks = is_clicks(setup.world)
         for phase in setup.phases.values():
             unused = dict(_unused(phase, clicks)) | dict(_unused_metrics(setup, phase, clicks))
+            if setup.hooks:  # They may publish items.
+                unused.pop(("turnover", "interleave"), None)
             for key, value in [*_changed(phase, ()), *_chosen_metrics(setup)]:
                 reason = next((why for at, why in unused.items() if key[: len(at)] == at), None)
                 setting = key, str(value)

@@ -1,6 +1,5 @@
 """Making room for users and items that arrive."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 from inspect import isclass
@@ -8,12 +7,13 @@ from typing import Any
 
 from mira.core.arrays import Rows, grown
 from mira.core.catalogue import Catalogue
+from mira.core.errors import PluginError
 from mira.core.ratings import Ratings
 from mira.core.registry import Component
 from mira.core.settings import Settings
 from mira.core.state import carry_over
 from mira.modules.backends import Context, Grows
-from mira.modules.mind.hooks import Hears, Learns, Retrains
+from mira.modules.mind.hooks import Retrains
 
 
 def keeps_up(part: object, hook: str, method: str) -> bool:
@@ -59,11 +59,11 @@ def retrainer(component: Component[Any], is_trained: bool) -> Callable[[object],
     """Return `grown_part`'s `train` for a module, codelet or re-ranker."""
 
     def train(part: object) -> None:
-        if isinstance(part, Hears | Learns) and not hasattr(part, "STATE"):
-            logging.getLogger("mira").warning(
-                "%s starts afresh whenever users or items arrive. Give it a method "
-                "grow(context), or list what it learns in STATE.",
-                component.culprit,
+        hooks = [hook for hook in ("hear", "learn") if hasattr(part, hook)]
+        if not all(keeps_up(part, "STATE", hook) for hook in hooks):
+            raise PluginError(
+                f"{component.culprit} would forget what it has learned when users or items "
+                "arrive. Give it a method grow(context), or list what it learns in STATE."
             )
         if is_trained and isinstance(part, Retrains):
             part.retrain()

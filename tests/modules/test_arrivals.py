@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mira import MiraError, Simulation
 from mira.core.events import Taken
 from mira.core.histories import Histories
 from mira.core.message import Labels
@@ -16,6 +17,7 @@ from mira.modules.backends import BACKENDS
 from mira.modules.codelets import CODELETS, Proposal, association
 from mira.modules.mind import MODULES
 from mira.modules.presets import CYCLES
+from mira.plugins import MODULES, GlobalWorkspace
 from mira.scenario import load_scenario
 from mira.simulation.platform import Platform
 from mira.tracing import Tracer
@@ -188,3 +190,24 @@ def test_a_back_end_hears_what_was_passed_over_as_of_its_last_retraining():
     assert_continues_exactly({"backend": "watchful"}, stops=[6])
     passed_over = 4 * sum(USERS + MORE * step for step in range(1, 5))
     assert heard == [(0, 0), (4, passed_over), (4, passed_over)]
+
+
+@pytest.mark.parametrize("state", [{}, {"STATE": ("lessons",)}])
+def test_a_module_that_learns_keeps_its_lessons_through_arrivals_or_is_refused(registries, state):
+    def start(self, settings, mind):
+        GlobalWorkspace.__init__(self, settings, mind)
+        self.lessons = 0
+
+    def learn(self, feedback):
+        self.lessons += 1
+
+    mine = type("Mine", (GlobalWorkspace,), {"__init__": start, "learn": learn, **state})
+    MODULES["global_workspace"].register("mine")(mine)
+    world = {"world.users": 30, "world.items": 60, "steps": 3, "turnover.new_users": 1}
+    simulation = Simulation(world | {"recommender.modules.global_workspace": "mine"})
+    if state:
+        simulation.run_model()
+        assert simulation.cycle.global_workspace.lessons == 3
+    else:
+        with pytest.raises(MiraError, match=r"'mine'.* would forget what it has learned"):
+            simulation.run_model()
