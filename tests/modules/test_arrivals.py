@@ -17,7 +17,7 @@ from mira.modules.backends import BACKENDS
 from mira.modules.codelets import CODELETS, Proposal, association
 from mira.modules.mind import MODULES
 from mira.modules.presets import CYCLES
-from mira.plugins import MODULES, GlobalWorkspace
+from mira.plugins import GlobalWorkspace
 from mira.scenario import load_scenario
 from mira.simulation.platform import Platform
 from mira.tracing import Tracer
