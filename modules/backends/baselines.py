@@ -7,7 +7,9 @@ from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
 from mira.core.streams import below, branch
-from mira.learn.ranking.top_k import ALL_ITEMS, GlobalRanker, Ranking, Subset, position_of
+from mira.learn.ranking.global_ranker import GlobalRanker
+from mira.learn.ranking.selection import ALL_ITEMS, Subset, position_of
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends.protocol import BACKENDS, Context
 
 _PRIOR_RATINGS = 5

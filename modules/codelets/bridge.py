@@ -7,7 +7,7 @@ from mira.core.arrays import Bools, Floats, grown
 from mira.core.ratings import Ratings
 from mira.learn.factorization.factors import covariance, directions, dots
 from mira.learn.items.genres import genre_shares, genre_sums
-from mira.learn.ranking.top_k import GlobalRanker
+from mira.learn.ranking.global_ranker import GlobalRanker
 from mira.modules.backends.baselines import item_means
 from mira.modules.codelets.protocol import CODELETS, BaseCodelet, nominating
 from mira.modules.messages import NOBODY, Scene, VectorRequest

@@ -20,8 +20,9 @@ from mira.core.native.simd import (
 )
 from mira.core.ratings import Ratings
 from mira.learn.factorization.factors import Factors, directions
+from mira.learn.ranking.selection import TILE, store_tile
 from mira.learn.ranking.tie_break import TieBreak, insert_drawn, order_of
-from mira.learn.ranking.top_k import TILE, Ranker, Ranking, store_tile
+from mira.learn.ranking.top_k import Ranker, Ranking
 
 _JUST_UNDER = np.float32(1 - 2**-23)
 

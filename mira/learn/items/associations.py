@@ -24,8 +24,9 @@ from mira.core.ratings import Ratings
 from mira.core.streams import Streams
 from mira.learn.people.subsets import choose_ratings
 from mira.learn.ranking.candidates import gather
+from mira.learn.ranking.selection import ALL_ITEMS, TILE, Subset, position_of, select_best
 from mira.learn.ranking.tie_break import TieBreak, by_count, insert_drawn, order_of
-from mira.learn.ranking.top_k import ALL_ITEMS, TILE, Ranking, Subset, position_of, select_best
+from mira.learn.ranking.top_k import Ranking
 
 _LINKS = 20
 _FEWEST_RATINGS = 5

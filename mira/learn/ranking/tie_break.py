@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numba.extending import register_jitable
 
-from mira.core.arrays import Array, Ints
+from mira.core.arrays import Array, Ints, Offsets
 from mira.core.native.kernels import inline
 from mira.core.streams import Stream, branch
 
@@ -109,3 +109,17 @@ def by_count(counts: Array, stream: Stream) -> Ints:
     """All indices by falling count, with ties in one drawn order: for a cut that all share."""
     draws = branch(stream.key, np.arange(len(counts)))
     return np.lexsort((draws, -counts)).astype(np.int32)
+
+
+@inline
+def keep_earliest(places: Offsets, found: int, wanted: int, order: Order, item: int) -> int:
+    """Add an item to the `found` earliest in `order`, keep `wanted` of them, and return how many.
+
+    An entry of `places`, which has one to spare, is a place above the 32 bits of its item.
+    """
+    entry, at = place_of(order, item) << 32 | item, np.uint64(found)
+    while at and places[at - np.uint64(1)] > entry:
+        places[at] = places[at - np.uint64(1)]
+        at -= np.uint64(1)
+    places[at] = entry
+    return min(found + 1, wanted)

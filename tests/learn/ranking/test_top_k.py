@@ -9,8 +9,9 @@ from mira.core.arrays import Rows
 from mira.core.streams import Streams
 from mira.learn.factorization.factors import Factors, covariance
 from mira.learn.ranking.candidates import first_distinct, look_up, positions_in, strongest, without
+from mira.learn.ranking.global_ranker import GlobalRanker
 from mira.learn.ranking.tie_break import TieBreak
-from mira.learn.ranking.top_k import GlobalRanker, Ranker
+from mira.learn.ranking.top_k import Ranker
 
 SEEDS = st.integers(0, 10**6)
 
@@ -67,13 +68,13 @@ def test_tied_items_come_first_equally_often(items, tied, stride):
     assert np.abs(wins - even).max() < 4.5 * even**0.5
 
 
-def test_a_chart_of_nothing_but_ties_costs_a_user_no_more_than_their_list():
+def test_a_global_ranking_of_nothing_but_ties_costs_a_user_no_more_than_their_list():
     users, items = np.arange(50_000, dtype=np.int32), 300_000
-    chart = GlobalRanker(np.zeros(items), TieBreak.among(items, Streams()("ties")))
+    ranker = GlobalRanker(np.zeros(items), TieBreak.among(items, Streams()("ties")))
     nothing = rows_of(np.zeros((len(users), 0), bool))
-    chart.best(users[:1], nothing, 10)
+    ranker.best(users[:1], nothing, 10)
     start = time.process_time()
-    shown = chart.best(users, nothing, 10).items
+    shown = ranker.best(users, nothing, 10).items
     assert time.process_time() - start < 1
     assert np.bincount(shown.ravel()).max() < 15
 
