@@ -14,7 +14,8 @@ from mira.core.arrays import Bools, Floats, Ints, Rows, grown
 from mira.core.events import Events
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.learn.ranking.top_k import GlobalRanker, Ranking
+from mira.learn.ranking.global_ranker import GlobalRanker
+from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends import (
     AdjustsRatings,
     Backend,
@@ -50,7 +51,7 @@ from mira.modules.messages import (
     VectorRequest,
 )
 from mira.modules.mind import MODULES, STANDARD, Derived, Mind
-from mira.modules.mind.growth import grown_part, keeps_up, resized
+from mira.modules.mind.growth import grown_part, grows_in_place, keeps_up, resized
 from mira.modules.retrieval.neighbour_index import space_of_ratings, space_of_vectors
 from mira.modules.retrieval.neighbours import KnownNeighbours, pool_ratings
 from mira.modules.retrieval.shortlists import Shortlists
@@ -163,7 +164,7 @@ class DeclarativeMemory:
             if count not in self._shortlists:
                 spare = mind.retrain_every - 1
                 self._shortlists[count] = Shortlists(len(self.learned), count, spare)
-            best = self._shortlists[count].best(self.backend, users, excluded)
+            best = self._shortlists[count].best(self.backend.best, users, excluded)
         else:
             best = self.backend.best(users, excluded, count)
         if self._personal:
@@ -220,7 +221,7 @@ class DeclarativeMemory:
         self._mind.expire("training")
         if self.learned_users:
             ratings = self.ratings
-            if keeps_up(self.backend, "grow", "__init__"):
+            if grows_in_place(self.backend):
                 ratings = resized(ratings, self.learned_users, self.learned_items)
             restore_learning(self.backend, ratings, self._events)
         self._renew_offer()

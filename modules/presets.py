@@ -18,7 +18,7 @@ from mira.modules import (  # noqa: F401  (importing a module registers it)
     sensory_memory,
     workspace,
 )
-from mira.modules.backends import BACKENDS, Backend
+from mira.modules.backends import BACKENDS, Backend, tags_of
 from mira.modules.blueprint import (
     Blueprint,
     CompetitionSettings,
@@ -174,7 +174,7 @@ class RecommenderSettings(Settings):
     @property
     def rerank_needs_genres(self) -> bool:
         """Whether a re-ranker wants pseudo-genres where the data has none."""
-        return any(getattr(reranker.factory, "needs_genres", False) for reranker in self.rerank)
+        return any(tags_of(reranker).needs_genres for reranker in self.rerank)
 
     @model_validator(mode="before")
     @classmethod

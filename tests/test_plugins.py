@@ -300,3 +300,11 @@ def test_the_command_reports_a_broken_back_end(best, fault, capsys):
     status, printed, _ = command(capsys, "check-backend", "broken", "--json")
     assert status == 1
     assert fault in json.loads(printed)[-1]["fault"]
+
+
+@pytest.mark.parametrize("missing", ["learn", "best"])
+def test_a_back_end_without_a_required_method_is_told_which(missing):
+    methods = {name: lambda *_: None for name in {"__init__", "learn", "best"} - {missing}}
+    BACKENDS.register("half")(type("Half", (), methods))
+    with pytest.raises(MiraError, match=f"back end 'half' of .* has no method `{missing}`. Write"):
+        mira.Simulation({"world.users": 20, "recommender.backend": "half"}).step()

@@ -7,7 +7,7 @@ behind them.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from inspect import ismethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -26,6 +26,9 @@ class Checks:
 
     `context` is what the component was built from, beside its settings.
     """
+
+    REQUIRED: ClassVar[tuple[str, ...]] = ()
+    """The methods that every component of the kind must have."""
 
     def __init__(self, culprit: str, context: Any = None) -> None:
         self.culprit, self.context = culprit, context
@@ -59,6 +62,12 @@ class Guarded:
     __slots__ = ("_guarded",)
 
     def __init__(self, part: object, checks: Checks) -> None:
+        for name in checks.REQUIRED:
+            if not callable(getattr(part, name, None)):
+                raise PluginError(
+                    f"{checks.culprit} has no method `{name}`. Write it, or subclass a base from "
+                    "mira.plugins that has it."
+                )
         object.__setattr__(self, "_guarded", (part, checks))
 
     @property  # type: ignore[misc]

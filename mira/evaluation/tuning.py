@@ -9,7 +9,7 @@ from mira.evaluation.evaluator import Evaluator
 from mira.evaluation.fitted import FittedModel
 from mira.evaluation.specs import ModelSpec, format_settings
 from mira.evaluation.unmeasured import reasons
-from mira.modules.backends import Predicts
+from mira.modules.backends import Predicts, class_of
 from mira.modules.presets import RecommenderSettings
 
 _ERRORS = "rmse", "mae"
@@ -52,9 +52,8 @@ def tune(spec: ModelSpec, evaluator: Evaluator) -> tuple[RecommenderSettings, li
 
 def _criterion(spec: ModelSpec, evaluator: Evaluator) -> str:
     """Errors of ratings cannot tune a back end that predicts none, or the settings of a cycle."""
-    factory: Any = spec.first.backend.factory
     asked, clicks = evaluator.settings.tune_on, evaluator.train.scale.is_clicks
-    predicts = isinstance(factory, Predicts) and not clicks
+    predicts = isinstance(class_of(spec.first.backend), Predicts) and not clicks
     varies_cycle = any(key.startswith("cycle.") for key in spec.candidates[0][0])
     if predicts and not varies_cycle:
         return asked or "rmse"

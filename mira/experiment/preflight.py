@@ -11,8 +11,12 @@ from mira.core.errors import MiraError
 from mira.core.streams import Streams
 from mira.experiment.code.isolation import isolated
 from mira.learn.detector import FLAGGED, detector_for
+from mira.modules.backends import HasUserVectors, class_of
+from mira.modules.backends.cosine import CosineSettings
+from mira.modules.backends.wrapper import WrapperSettings
+from mira.modules.retrieval.neighbour_index import needs_index
 from mira.real_world.fit import RealWorld, RealWorlds
-from mira.scenario import Scenario
+from mira.scenario import Scenario, Setup
 from mira.simulation.observer import Observer
 from mira.simulation.world import World
 
@@ -25,6 +29,7 @@ def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any
         networks = [phase.society.network.table() for phase in setup.phases.values()]
         key = f"{setup.world.model_dump_json()} {groups} {networks} {setup.turnover} {setup.hooks}"
         if key in found:
+            _require_index(setup, found[key]["users"])
             continue
         with isolated(setup, replicate=0):
             world = World(setup, Streams(setup.seed), real_worlds)
@@ -37,6 +42,7 @@ def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any
                 world.finder.find(setup.trace.users)
             except MiraError as error:
                 raise MiraError(f"{scenario.source}: trace.users: {error}") from None
+        _require_index(setup, world.people.n_joined)
         ratings = world.data.ratings
         flagged = detector_for(ratings.scale).phi(ratings) >= FLAGGED
         present = world.people.present
@@ -62,6 +68,22 @@ def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any
         }
         del world, whole, ratings  # The next world is not to be built beside this one.
     return list(found.values())
+
+
+def _require_index(setup: Setup, founders: int) -> None:
+    """Refuse a setup whose search for neighbours will come to need Faiss, if that is missing."""
+    last_steps = [*(step - 1 for step in list(setup.phases)[1:]), setup.steps]
+    for phase, last in zip(setup.phases.values(), last_steps, strict=True):
+        if not (recommender := phase.recommender).enabled:
+            continue
+        backend, n_users = recommender.backend, founders + setup.arrived("new_users", last)
+        if recommender.cycle.build().blueprint().neighbours:
+            has_vectors = isinstance(class_of(backend), HasUserVectors)
+            needs_index("vectors" if has_vectors else "ratings", n_users)
+        while isinstance(backend.settings, WrapperSettings):
+            backend = backend.settings.inner
+        if isinstance(backend.settings, CosineSettings):
+            needs_index("ratings", n_users)
 
 
 def _details_digest(data: Dataset) -> str:

@@ -59,6 +59,11 @@ class WorldSettings(Reading):
         """Whether the world is invented, and not fitted to data."""
         return self.data == SYNTHETIC
 
+    @property
+    def has_tastes(self) -> bool:
+        """Whether the preference model reads users' tastes and items' traits."""
+        return bool(getattr(self.preferences.factory, "uses_tastes", False))
+
     @model_validator(mode="before")
     @classmethod
     def _fill_sizes(cls, values: Any) -> Any:

@@ -10,6 +10,7 @@ from mira.agents.behaviour.settings import CohortSettings
 from mira.core.overrides import Key, dotted
 from mira.core.registry import Component, is_builtin
 from mira.metrics.definitions import METRICS
+from mira.modules.backends import class_of
 from mira.modules.presets import Lida, RecommenderSettings
 from mira.scenario.schema import Phase, Setup, WorldSettings
 
@@ -86,7 +87,7 @@ def _unused_metrics(setup: Setup, phase: Phase, clicks: bool) -> Iterator[tuple[
             yield ("metrics", metric.name), "on a click log, where nobody rates"
     if phase.society.network.name == "none":
         yield ("metrics", "friend_agreement"), "without a network"
-    if not hasattr(phase.recommender.backend.factory, "predict"):
+    if not hasattr(class_of(phase.recommender.backend), "predict"):
         yield ("metrics", "blind_spots"), "unless the back end predicts ratings"
 
 
@@ -110,7 +111,7 @@ def _world_rules(phase: Phase) -> Rules:
         ),
         "turnover.reserved_users: without turnover.new_users": not phase.turnover.new_users,
         "society.influence world.tastes world.traits: as the preference model has no tastes": (
-            not _has_tastes(phase)
+            not phase.world.has_tastes
         ),
         "world.bias_deviation: on dirichlet tastes, which have no biases": (
             phase.world.tastes.name == "dirichlet"
@@ -118,14 +119,10 @@ def _world_rules(phase: Phase) -> Rules:
     }
 
 
-def _has_tastes(phase: Phase) -> bool:
-    return bool(getattr(phase.world.preferences.factory, "uses_tastes", False))
-
-
 def _cohort_rules(cohort: CohortSettings, phase: Phase, clicks: bool) -> Rules:
     return {
         "style hardening: on a click log, where nobody rates": clicks,
-        "drift hardening: as the preference model has no tastes": not _has_tastes(phase),
+        "drift hardening: as the preference model has no tastes": not phase.world.has_tastes,
         "own_activity: in a synthetic world": phase.world.is_synthetic,
         "own_activity: unless activity is between 0 and 1": cohort.activity in (0, 1),
         "share: on a cohort whose members are listed in a file": not isinstance(

@@ -47,7 +47,7 @@ class World:
         real = None if settings.is_synthetic else real_worlds(settings)
         start = _sample(setup, streams, real) if real else _invent(setup, streams)
         self.start, users, items, self._reserved_items = start
-        if not getattr(settings.preferences.factory, "uses_tastes", False):
+        if not settings.has_tastes:
             users = users._replace(tastes=users.tastes[:, :0].copy())
             items = items._replace(traits=items.traits[:, :0].copy())
         lifetime, ages = setup.turnover.item_lifetime, streams("item ages")

@@ -13,19 +13,22 @@ from mira.core.errors import MiraError
 from mira.core.events import Events
 from mira.core.guard import OutputError, finite
 from mira.core.ratings import Ratings
+from mira.core.registry import is_builtin
 from mira.core.state import export_state, restore_state
 from mira.learn.factorization.factors import Factors
 from mira.learn.ranking.top_k import Ranker, Ranking
 from mira.modules.backends.brute_force import best_by_score
 from mira.modules.backends.checks import exact_scores
-from mira.modules.backends.protocol import Context
+from mira.modules.backends.protocol import ABILITIES, Context
 from mira.modules.backends.ranked import RankedByVectors
 
 _SAMPLED_USERS = 32
 """Users whose mean scores stand in for those of a user whom the model has not met."""
 
 
-class _Adapter(ABC):  # noqa: B024
+class Adapter(ABC):  # noqa: B024
+    """What the three bases share: `settings`, `context`, `n_items` and `seed`."""
+
     _offered: Ints | None = None
 
     def __init__(self, settings: Any, context: Context) -> None:
@@ -37,6 +40,15 @@ class _Adapter(ABC):  # noqa: B024
         # A `best` of the subclass's own knows of no offer, so `seen` must list what is withheld.
         if cls.__module__ != __name__ and "best" in vars(cls) and "offer" not in vars(cls):
             cls.offer = None  # type: ignore[assignment]
+
+    @property
+    def handles_growth(self) -> bool:
+        """Whether the base stands between the model and every arrival, whatever `__init__` does.
+
+        It does not once a subclass writes a method of `protocol.py`, which is called directly.
+        """
+        methods = (getattr(type(self), name, None) for name in ("learn", "best", *ABILITIES))
+        return all(is_builtin(method.__module__) for method in methods if method)
 
     def grow(self, context: Context) -> None:
         """See `Grows`. The model meets the new users and items at its next training."""
@@ -51,7 +63,7 @@ class _Adapter(ABC):  # noqa: B024
         return np.arange(self.n_items, dtype=np.int32) if self._offered is None else self._offered
 
 
-class _FittedModel(_Adapter):
+class _FittedModel(Adapter):
     """An adapter whose model is fitted to all ratings, at their numbers of users and items."""
 
     def __init__(self, settings: Any, context: Context) -> None:
@@ -237,8 +249,12 @@ class Impression(NamedTuple):
     """In the slate, from 0, or -1 if that is unknown."""
 
 
-class EventRanker(_Adapter):
-    """A service that takes events and returns slates, in its owner's ids. It gives no scores."""
+class EventRanker(Adapter):
+    """A service that takes events and returns slates, in its owner's ids. It gives no scores.
+
+    It is not built again when users or items arrive. Their ids simply appear in later calls, and in
+    `self.context`. To be told of them at once, extend `grow`.
+    """
 
     __log: Events | None = None
     __heard: tuple[Offsets, Offsets] = np.zeros(0, np.int64), np.zeros(0, np.int64)

@@ -36,6 +36,8 @@ def require_allowed(items: Ints, excluded: Rows, n_items: int) -> None:
 class BackendChecks(Checks):
     """A check for each method of `protocol.py`. It follows the sizes and the offer."""
 
+    REQUIRED = ("learn", "best")
+
     def __init__(self, culprit: str, context: Any) -> None:
         super().__init__(culprit, context)
         self.n_users, self.n_items = context.n_users, len(context.catalogue)

@@ -214,7 +214,7 @@ class Tags(NamedTuple):
     """It is given `Context.truth`."""
 
 
-def class_of(backend: Component[Backend]) -> Any:
+def class_of(backend: Component[Any]) -> Any:
     """Return the class that `backend` builds, to look up its abilities without building it.
 
     For a wrapper it is not `backend.factory`, since the abilities depend on the settings.
@@ -223,19 +223,20 @@ def class_of(backend: Component[Backend]) -> Any:
     return class_for(backend.settings) if class_for else backend.factory
 
 
-def tags_of(backend: Component[Backend]) -> Tags:
-    """Return the tags of a back end as a scenario chose it, such as `settings.backend`."""
-    return _declared(class_of(backend))
+def tags_of(backend: Component[Any]) -> Tags:
+    """Return the tags of a chosen back end or re-ranker, such as `settings.backend`."""
+    return declared_tags(class_of(backend))
 
 
-def _declared(factory: object) -> Tags:
+def declared_tags(factory: object) -> Tags:
+    """Return the tags among a class's attributes."""
     return Tags(*(bool(getattr(factory, name, False)) for name in Tags._fields))
 
 
 def require_suitable(backend: Component[Backend], scale: Scale) -> None:
     """Raise a MiraError if a back end cannot learn from feedback on this scale."""
     if scale.is_clicks and tags_of(backend).needs_ratings:
-        tags = {name: _declared(entry.factory) for name, entry in BACKENDS.entries.items()}
+        tags = {name: declared_tags(entry.factory) for name, entry in BACKENDS.entries.items()}
         suitable = [name for name, it in tags.items() if not (it.needs_ratings or it.needs_truth)]
         raise MiraError(
             f"The back end '{backend.name}' needs ratings, and the data is a click log. "

@@ -20,8 +20,8 @@ from mira.modules.backends.protocol import (
     BACKENDS,
     Backend,
     Context,
-    Tags,
     class_of,
+    declared_tags,
     restoring_method,
 )
 
@@ -142,7 +142,7 @@ def _around(wrapper: Any, inner: Any) -> type:
     special = {"grow": _grow, "offer": _offer}
     names = [name for name in ABILITIES if getattr(inner, name, None) and name != "resume"]
     inherited: dict[str, Any] = {name: special.get(name) or _forwarded(name) for name in names}
-    inherited |= {tag: getattr(inner, tag, False) for tag in Tags._fields}
+    inherited |= declared_tags(inner)._asdict()
     own: dict[str, Any] = {"__module__": wrapper.__module__, "__qualname__": wrapper.__qualname__}
     if getattr(wrapper, "score", None):
         inherited["best"] = _best_by_own_score

@@ -13,6 +13,7 @@ from mira.core.registry import Component
 from mira.core.settings import Settings
 from mira.core.state import carry_over
 from mira.modules.backends import Context, Grows
+from mira.modules.backends.adapters import Adapter
 from mira.modules.mind.hooks import Retrains
 
 
@@ -25,6 +26,13 @@ def keeps_up(part: object, hook: str, method: str) -> bool:
         if hook in vars(kind) or method in vars(kind):
             return hook in vars(kind)
     return False
+
+
+def grows_in_place(part: object) -> bool:
+    """Return whether calling `grow` is enough for a part, so that it need not be built again."""
+    if isinstance(part, Adapter) and part.handles_growth:
+        return True
+    return isinstance(part, Grows) and keeps_up(part, "grow", "__init__")
 
 
 def grown_part(
@@ -43,7 +51,7 @@ def grown_part(
         context: The present users and items.
         train: Called with a part that has been built again, before it gets the old state.
     """
-    if isinstance(part, Grows) and keeps_up(part, "grow", "__init__"):
+    if grows_in_place(part):
         part.grow(context)
         return part
     kind: Any = component.factory

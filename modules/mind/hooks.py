@@ -14,7 +14,7 @@ cycle's listeners then hear.
 
 `grow` is `Grows` of `backends/protocol.py`. A class with an `__init__` but no `grow` of its own is
 built again instead. It is retrained if the back end has been, and then gets its old `STATE` in the
-leading corner of its new arrays.
+leading corner of its new arrays. The bases in `backends/adapters.py` need no such rebuilding.
 """
 
 from typing import Protocol, runtime_checkable

@@ -1,11 +1,12 @@
 """Keeping users' best items between retrainings, since only their exclusions change."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mira.core.arrays import Ints, Offsets, Rows, grown
 from mira.core.native.kernels import kernel
 from mira.learn.ranking.top_k import Ranking
-from mira.modules.backends import Backend
 
 _MOST_SPARE = 20
 
@@ -29,12 +30,17 @@ class Shortlists:
         self._kept = Ranking(*(grown(part, n_users) for part in self._kept))
         self._excluded_then = grown(self._excluded_then, n_users, -self._spare - 1)
 
-    def best(self, backend: Backend, users: Ints, excluded: Rows) -> Ranking:
-        """Return what `backend.best` would. A user's row of `excluded` may only be appended to."""
+    def best(
+        self, rank: Callable[[Ints, Rows, int], Ranking], users: Ints, excluded: Rows
+    ) -> Ranking:
+        """Return what `rank(users, excluded, count)` would, calling it only for stale lists.
+
+        A user's row of `excluded` may only be appended to between calls.
+        """
         lengths = excluded.lengths
         stale = np.flatnonzero(lengths - self._excluded_then[users] > self._spare)
         if len(stale):
-            fresh = backend.best(users[stale], excluded.take(stale), self.count + self._spare)
+            fresh = rank(users[stale], excluded.take(stale), self.count + self._spare)
             self._kept.items[users[stale]], self._kept.scores[users[stale]] = fresh
             self._excluded_then[users[stale]] = lengths[stale]
         best = Ranking.empty(len(users), self.count)

@@ -11,9 +11,10 @@ from mira.core.histories import Histories
 from mira.core.message import Labels
 from mira.core.state import export_state
 from mira.core.streams import Streams
-from mira.learn.ranking.top_k import GlobalRanker
+from mira.learn.ranking.global_ranker import GlobalRanker
 from mira.modules import messages
 from mira.modules.backends import BACKENDS
+from mira.modules.backends.adapters import EventRanker
 from mira.modules.codelets import CODELETS, Proposal, association
 from mira.modules.mind import MODULES
 from mira.modules.presets import CYCLES
@@ -21,6 +22,7 @@ from mira.plugins import GlobalWorkspace
 from mira.scenario import load_scenario
 from mira.simulation.platform import Platform
 from mira.tracing import Tracer
+from tests.modules.test_growth import Genres, Warm
 from tests.modules.worlds import dataset
 
 pytestmark = pytest.mark.usefixtures("registries")
@@ -211,3 +213,42 @@ def test_a_module_that_learns_keeps_its_lessons_through_arrivals_or_is_refused(r
     else:
         with pytest.raises(MiraError, match=r"'mine'.* would forget what it has learned"):
             simulation.run_model()
+
+
+class Counting(EventRanker):
+    STATE = ("counts",)
+
+    def __init__(self, settings, context):
+        super().__init__(settings, context)
+        self.counts = {}
+
+    def observe(self, events):
+        for event in events:
+            self.counts[event.item] = self.counts.get(event.item, 0) + 1
+
+    def recommend(self, user, count, barred):
+        return sorted(self.counts, key=self.counts.get)
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"), [(Counting, "observe"), (Warm, "fit"), (Genres, "fit")]
+)
+def test_an_adapter_with_an_init_is_trained_only_at_retrainings(kind, method, monkeypatch):
+    BACKENDS.register("mine")(kind)
+    assert_continues_exactly({"backend": "mine"})
+    trained, train = [], getattr(kind, method)
+    monkeypatch.setattr(kind, method, lambda self, news: trained.append(self) or train(self, news))
+    play(platform({"backend": "mine"}), range(1, 8))
+    assert len(trained) == 2
+    assert trained[0] is trained[1]
+
+
+def test_an_adapter_that_answers_from_arrays_of_its_own_is_built_again():
+    @BACKENDS.register("mine")
+    class Direct(Genres):
+        def score(self, users, items):
+            return self.merit[items]
+
+    growing = platform({"backend": "mine"})
+    play(growing, [1, 2, 3])
+    assert len(growing.backend.merit) == ITEMS + 3 * MORE
