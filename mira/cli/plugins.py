@@ -1,4 +1,4 @@
-"""`--plugin`, on every command that names components, and `mira check-backend`"""
+"""`--plugin`, on every command that names components, and the commands that check one"""
 
 import inspect
 import sys
@@ -16,6 +16,10 @@ from mira.cli.terminal import console, noting_compilation, print_json, say, tabl
 Plugins = Annotated[
     list[Path] | None,
     Option("--plugin", metavar="FILE.py", help="Load components from a file; may be repeated."),
+]
+ComponentSettings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A setting of the component; may be repeated."),
 ]
 
 
@@ -66,29 +70,44 @@ def _load_installed() -> None:
         say(f"Warning: {warning.message}")
 
 
-def check_backend(
-    backend: Annotated[str, Argument(help="The back end's name.")],
-    cycle: options.CycleName = None,
-    sets: options.Set = None,
+def check_component(
+    name: Annotated[str, Argument(help="The component's name.")],
+    kind: Annotated[
+        str | None, Option(help="Its kind in `mira list`, if several have this name.")
+    ] = None,
+    sets: ComponentSettings = None,
+    scenario: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="A scenario key that it needs; may be repeated."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check a back end against the contract, by default in every cycle."""
-    from mira.core.overrides import parse_overrides
+    """Check a component of any kind against its contract."""
+    from mira.core.overrides import nest, parse_overrides, split_key
     from mira.testing import verdicts
 
-    settings = {
-        key.strip().removeprefix("recommender.").removeprefix("backend."): value
-        for key, value in parse_overrides(sets).items()
-    }
+    settings = nest({split_key(key): value for key, value in parse_overrides(sets).items()})
     with noting_compilation():
-        found = list(verdicts(settings | {"name": backend}, cycle))
+        found = list(verdicts(kind, settings | {"name": name}, scenario))
     if as_json:
-        print_json([{"cycle": c, "check": check, "fault": e and str(e)} for c, check, e in found])
+        print_json([it._asdict() | {"fault": it.fault and str(it.fault)} for it in found])
     else:
-        rows = [
-            [name, check.replace("_", " "), text(fault, "red") if fault else text("yes", "green")]
-            for name, check, fault in found
-        ]
+        rows = []
+        for cycle, check, fault, skipped in found:
+            passed = text(f"skipped: {skipped}", "yellow") if skipped else text("yes", "green")
+            rows.append([cycle, check.replace("_", " "), text(fault, "red") if fault else passed])
         console().print(table(["Cycle", "Check", "Passed"], rows))
     if found[-1].fault:
         sys.exit(1)
+
+
+def check_backend(
+    backend: Annotated[str, Argument(help="The back end's name.")],
+    cycle: options.CycleName = None,
+    sets: ComponentSettings = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check a back end against the contract, by default in every cycle."""
+    own = [key.strip().removeprefix("recommender.").removeprefix("backend.") for key in sets or ()]
+    scenario = [f"recommender.cycle={cycle}"] if cycle else None
+    check_component(backend, "backends", own, scenario, as_json)

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,8 @@ from mira.modules.backends import BACKENDS
 from mira.modules.backends.baselines import ItemMean, Popular
 from mira.modules.backends.factorization import BiasedMF
 from mira.modules.presets import CYCLES
-from mira.testing import ContractError, check_backend
+from mira.testing import ContractError, Verdict, check_backend, verdicts
+from mira.testing.backends import CHECKS
 
 QUICKER = {"traits": {"sweeps": 6, "warm_sweeps": 3, "rank": 2}}
 
@@ -13,7 +16,9 @@ QUICKER = {"traits": {"sweeps": 6, "warm_sweeps": 3, "rank": 2}}
 @pytest.mark.parametrize("cycle", CYCLES.entries)
 @pytest.mark.parametrize("backend", BACKENDS.entries)
 def test_every_back_end_keeps_the_contract_in_every_cycle(backend, cycle):
-    check_backend({"name": backend, **QUICKER.get(backend, {})}, cycle)
+    table = {"name": backend, **QUICKER.get(backend, {})}
+    found = islice(verdicts("backends", table, {"recommender.cycle": cycle}), len(CHECKS))
+    assert list(found) == [Verdict(cycle, check.__name__) for check in CHECKS]
 
 
 class Forgetful(Popular):

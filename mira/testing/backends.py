@@ -1,17 +1,13 @@
 """The checks that every back end must pass, in every cycle, for the abilities that it declares."""
 
-import sys
-import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Rows
 from mira.core.catalogue import Catalogue
-from mira.core.errors import PluginError
 from mira.core.events import Taken
 from mira.core.guard import Guarded
 from mira.core.native.kernels import using_threads
@@ -25,16 +21,13 @@ from mira.learn.ranking.top_k import Ranker, Ranking
 from mira.modules import backends
 from mira.modules.backends.checks import BackendChecks
 from mira.modules.cycle import Cycle
-from mira.modules.presets import CYCLES, RecommenderSettings
+from mira.modules.presets import RecommenderSettings
+from mira.testing.faults import require
 
 USERS, ITEMS, SLATE = 40, 70, 6
-NEWCOMER, COMPLETIST, NEARLY_DONE, MONOTONE = range(4)
+NO_RATINGS, ALL_RATED, TWO_LEFT, ALL_EQUAL = range(4)
 """Users with no ratings, with all items rated, with two left, and with all ratings equal."""
 EVERYONE = np.arange(USERS, dtype=np.int32)
-
-
-class ContractError(AssertionError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -53,7 +46,7 @@ class _FixedPreferences:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Fixture:
     """A small world with awkward users, in which one back end serves one cycle."""
 
     settings: RecommenderSettings
@@ -61,13 +54,14 @@ class Trial:
     density: float = 0.3
 
     def untrained(self) -> Cycle:
+        """Return a new cycle that holds the world's ratings."""
         rng = np.random.default_rng(0)
         users, items = (rng.standard_normal((n, 2), np.float32) for n in (USERS, ITEMS))
         shares = 0.5 + users @ items.T / 4
         rated = rng.random((USERS, ITEMS)) < self.density
         if self.density:
-            rated[NEWCOMER], rated[COMPLETIST], shares[MONOTONE] = False, True, 1
-            rated[NEARLY_DONE] = np.arange(ITEMS) >= 2
+            rated[NO_RATINGS], rated[ALL_RATED], shares[ALL_EQUAL] = False, True, 1
+            rated[TWO_LEFT] = np.arange(ITEMS) >= 2
         (raters, columns), values = np.nonzero(rated), self.scale.from_unit(shares[rated])
         ratings = Ratings.collect(raters, columns, values, (USERS, ITEMS), self.scale)
         ids, genres = [f"i{item}" for item in range(ITEMS)], np.hstack([items > 0.5, items < -0.5])
@@ -79,12 +73,13 @@ class Trial:
         return Cycle(self.settings, context, ratings)
 
     def trained(self) -> Cycle:
+        """Return a new cycle after its first training."""
         cycle = self.untrained()
         cycle.retrain()
         return cycle
 
     def play(self, cycle: Cycle, steps: range) -> Ranking:
-        """Everyone takes their first item, and the cycle retrains at every second step."""
+        """Let everyone take their first item in each step, and return the last slates."""
         for step in steps:
             if step % 2 == 0:
                 cycle.retrain()
@@ -98,20 +93,15 @@ class Trial:
         return slates
 
 
-def _require(holds: object, fault: str) -> None:
-    if not holds:
-        raise ContractError(fault)
-
-
 def _check_slates(cycle: Cycle, slates: Ranking) -> None:
     rated = cycle.declarative_memory.histories.rows
     for user, (items, scores) in enumerate(zip(*slates, strict=True)):
         seen = rated.columns[rated.span(user)]
         shown = items[: min(SLATE, ITEMS - len(seen))]
-        _require((shown != NOTHING).all(), f"user {user} has a short slate though items are left")
-        _require(len(set(shown)) == len(shown), f"user {user} is shown an item twice")
-        _require(not np.isin(items, seen).any(), f"user {user} is shown an item that they rated")
-        _require(
+        require((shown != NOTHING).all(), f"user {user} has a short slate though items are left")
+        require(len(set(shown)) == len(shown), f"user {user} is shown an item twice")
+        require(not np.isin(items, seen).any(), f"user {user} is shown an item that they rated")
+        require(
             np.isfinite(scores[: len(shown)]).all(), f"user {user} has a score that is not finite"
         )
 
@@ -120,82 +110,89 @@ def _same(a: Ranking, b: Ranking) -> bool:
     return np.array_equal(a.items, b.items) and np.array_equal(a.scores, b.scores)
 
 
-def serves_awkward_users_on_any_scale(trial: Trial) -> None:
-    clicks = [] if getattr(trial.settings.backend.factory, "needs_ratings", False) else [CLICKS]
+def serves_awkward_users_on_any_scale(fixture: Fixture) -> None:
+    """Require full, valid slates on three rating scales, and on clicks if it takes them."""
+    clicks = [] if backends.tags_of(fixture.settings.backend).needs_ratings else [CLICKS]
     for scale in FIVE_STARS, Scale(-10, 10), Scale(0, 1, 1), *clicks:
-        own = replace(trial, scale=scale)
+        own = replace(fixture, scale=scale)
         own.play(own.trained(), range(1, 3))
 
 
-def starts_from_no_ratings(trial: Trial) -> None:
-    own = replace(trial, density=0)
+def starts_from_no_ratings(fixture: Fixture) -> None:
+    """Require valid slates where nobody has rated anything, and none for an empty batch."""
+    own = replace(fixture, density=0)
     cycle = own.trained()
-    _require(cycle.serve(EVERYONE[:0], SLATE).items.shape == (0, SLATE), "nobody gets a slate")
+    require(cycle.serve(EVERYONE[:0], SLATE).items.shape == (0, SLATE), "nobody gets a slate")
     own.play(cycle, range(1, 3))
 
 
-def ignores_batches_and_threads(trial: Trial) -> None:
+def ignores_batches_and_threads(fixture: Fixture) -> None:
+    """Require the same slate for a user alone as in a batch, from a second fit."""
     with using_threads(1):
-        together = trial.trained().serve(EVERYONE, SLATE)
+        together = fixture.trained().serve(EVERYONE, SLATE)
     with using_threads(2):
-        cycle = trial.trained()
+        cycle = fixture.trained()
         cycle.block = 1
         alone = cycle.serve(EVERYONE[::-1].copy(), SLATE)
     fault = "a user alone, or after another fit of the same ratings, gets another slate"
-    _require(_same(together, Ranking(alone.items[::-1], alone.scores[::-1])), fault)
+    require(_same(together, Ranking(alone.items[::-1], alone.scores[::-1])), fault)
 
 
-def continues_from_saved_state(trial: Trial) -> None:
-    cycle, twin = trial.trained(), trial.untrained()
+def continues_from_saved_state(fixture: Fixture) -> None:
+    """Require the same slates and scores from a restored copy, if it has a `STATE`."""
+    cycle, twin = fixture.trained(), fixture.untrained()
     if hasattr(cycle.declarative_memory.backend, "STATE"):
-        trial.play(cycle, range(1, 3))
+        fixture.play(cycle, range(1, 3))
         restore_state(twin.log, export_state(cycle.log))
         restore_state(twin, export_state(cycle))
         fault = "a restored copy gives other slates; STATE must name all that learning changes"
-        _require(_same(trial.play(cycle, range(3, 5)), trial.play(twin, range(3, 5))), fault)
+        require(_same(fixture.play(cycle, range(3, 5)), fixture.play(twin, range(3, 5))), fault)
 
 
-def _guarded_backend(trial: Trial) -> tuple[Any, Rows]:
+def _guarded_backend(fixture: Fixture) -> tuple[Any, Rows]:
     """A trained back end behind its checks, even if it is MIRA's own, and what users have rated."""
-    cycle = trial.untrained()
+    cycle = fixture.untrained()
     memory = cycle.declarative_memory
     memory.retrain()
     memory.begin(1)
-    checks = BackendChecks(trial.settings.backend.culprit, cycle.context)
+    checks = BackendChecks(fixture.settings.backend.culprit, cycle.context)
     return Guarded(memory.backend, checks), memory.histories.rows
 
 
-def gives_well_formed_lists(trial: Trial) -> None:
-    backend, seen = _guarded_backend(trial)
+def gives_well_formed_lists(fixture: Fixture) -> None:
+    """Require valid lists, of which a short one is the start of a longer one."""
+    backend, seen = _guarded_backend(fixture)
     best, shorter = backend.best(EVERYONE, seen, SLATE), backend.best(EVERYONE, seen, 2)
-    _require(np.array_equal(best.items[:, :2], shorter.items), "a short list starts no longer one")
+    require(np.array_equal(best.items[:, :2], shorter.items), "a short list starts no longer one")
 
 
-def shows_only_items_on_offer(trial: Trial) -> None:
-    cycle = trial.trained()
+def shows_only_items_on_offer(fixture: Fixture) -> None:
+    """Require that no item is shown while it is not on offer."""
+    cycle = fixture.trained()
     cycle.offer(np.arange(ITEMS) % 2 == 0)
     shown = cycle.serve(EVERYONE, SLATE).items
     fault = "an item in `seen` is shown; it also holds those that are not on offer"
-    _require((shown[shown != NOTHING] % 2 == 0).all(), fault)
+    require((shown[shown != NOTHING] % 2 == 0).all(), fault)
 
 
-def keeps_its_declared_abilities(trial: Trial) -> None:
-    backend, seen = _guarded_backend(trial)
+def keeps_its_declared_abilities(fixture: Fixture) -> None:
+    """Require valid results from each optional method, which agree with each other."""
+    backend, seen = _guarded_backend(fixture)
     every_item = np.tile(np.arange(ITEMS, dtype=np.int32), (USERS, 1))
     for name in "score", "predict", "uncertainty", "like_probability", "likeliest":
         if method := getattr(backend, name, None):
             rows, pairs = method(EVERYONE, every_item), method(EVERYONE, every_item[:, 5].copy())
-            _require(np.array_equal(pairs, rows[:, 5]), f"`{name}` differs between pairs and rows")
+            require(np.array_equal(pairs, rows[:, 5]), f"`{name}` differs between pairs and rows")
     if isinstance(backend, backends.Scores):
         best = backend.best(EVERYONE, seen, SLATE)  # type: ignore[attr-defined]
         scores, real = backend.score(EVERYONE, best.items), best.items != NOTHING
-        _require(np.allclose(scores[real], best.scores[real], atol=1e-4), "`score` is not `best`'s")
+        require(np.allclose(scores[real], best.scores[real], atol=1e-4), "`score` is not `best`'s")
     for name in "user_vectors", "item_vectors":
         if method := getattr(backend, name, None):
             method()
 
 
-CHECKS: tuple[Callable[[Trial], None], ...] = (
+CHECKS: tuple[Callable[[Fixture], None], ...] = (
     gives_well_formed_lists,
     keeps_its_declared_abilities,
     serves_awkward_users_on_any_scale,
@@ -204,48 +201,3 @@ CHECKS: tuple[Callable[[Trial], None], ...] = (
     ignores_batches_and_threads,
     continues_from_saved_state,
 )
-
-
-class Verdict(NamedTuple):
-    cycle: str
-    check: str
-    fault: ContractError | None
-
-
-def verdicts(backend: str | Mapping[str, Any], cycle: str | None = None) -> Iterator[Verdict]:
-    """Up to the first fault, since a cycle's kernels trust what the earlier checks establish."""
-    for name in [cycle] if cycle else sorted(CYCLES.entries, key=lambda name: name != "direct"):
-        values = {"cycle": name, "backend": backend, "retrain_every": 2}
-        trial = Trial(RecommenderSettings.parse(values))
-        for check in CHECKS:
-            yield (verdict := Verdict(name, check.__name__, _fault(check, trial)))
-            if verdict.fault:
-                return
-
-
-def _fault(check: Callable[[Trial], None], trial: Trial) -> ContractError | None:
-    try:
-        check(trial)
-    except ContractError as error:
-        return error
-    except PluginError as error:
-        culprit = trial.settings.backend.culprit
-        return ContractError(str(error).removeprefix(culprit).strip(",. "))
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = getattr(sys.modules.get(trial.settings.backend.origin), "__file__", None)
-        frame = ([frame for frame in frames if frame.filename == own] or frames)[-1]
-        where = f"line {frame.lineno} of {Path(frame.filename).name}"
-        fault = ContractError(f"{where} raised {type(error).__name__}: {str(error).rstrip('.')}")
-        fault.__cause__ = error
-        return fault
-    return None
-
-
-def check_backend(backend: str | Mapping[str, Any], cycle: str | None = None) -> None:
-    """Raise ContractError at the first check that a registered back end fails, in any cycle."""
-    for where, check, fault in verdicts(backend, cycle):
-        if fault:
-            name = backend if isinstance(backend, str) else backend["name"]
-            message = f"'{name}' in the {where} cycle fails {check}: {fault}."
-            raise ContractError(message) from fault.__cause__
