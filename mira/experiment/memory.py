@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 
 from mira.core.errors import MiraError
+from mira.modules.backends import class_of
 from mira.real_world.fit import RealWorlds
 from mira.scenario import Scenario, Setup
 from mira.scenario.schema import Phase
@@ -19,7 +20,8 @@ PROCESS = 0.5 * GB
 """Python, the libraries, the kernels and the buffers of one process."""
 
 # Bytes at the peak, which is a retraining or a checkpoint. `benchmarks/scale.py` checks them.
-_PER_RATING = 35
+_PER_RATING = 54
+_PER_EVENT = 70
 _PER_USER = 300
 _PER_ITEM = 600
 _PER_FACTOR = 24
@@ -106,7 +108,11 @@ def _unit(setup: Setup, real_worlds: RealWorlds) -> float:
     pace = max(c.activity * c.picks for phase in phases for c in phase.cohorts.values())
     rated = min(np.inf if world.repeats else items, history + pace * setup.steps)
     held = max(_in_phase(phase, users, items, setup.record) for phase in phases)
-    return users * (_PER_USER + _PER_RATING * rated) + items * _PER_ITEM + held
+    recommenders = [phase.recommender for phase in phases]
+    shown = [r.slate for r in recommenders if hasattr(class_of(r.backend), "learn_events")]
+    events = history + setup.steps * max(shown) if shown else 0
+    per_user = _PER_USER + _PER_RATING * rated + _PER_EVENT * events
+    return users * per_user + items * _PER_ITEM + held
 
 
 def _in_phase(phase: Phase, users: int, items: int, record: Sequence[str]) -> float:

@@ -28,6 +28,7 @@ _ITEM_SHARES = np.linspace(0, 1, 31) ** 2
 
 
 def is_due(setup: Setup, step: int) -> bool:
+    """Return whether the table `portraits` has rows at a step."""
     return any(step == setup.steps * sitting // _SITTINGS for sitting in range(_SITTINGS + 1))
 
 
