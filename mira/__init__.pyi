@@ -22,3 +22,4 @@ from .scenario import load_scenario as load_scenario
 from .scenario import scenario_text as scenario_text
 from .simulation.model import Simulation as Simulation
 from .testing import check_backend as check_backend
+from .testing import check_component as check_component

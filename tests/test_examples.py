@@ -130,6 +130,21 @@ def test_provider_concentration_is_herfindahls_index_of_the_recorded_slates(prov
     assert value == pytest.approx(((exposure / exposure.sum()) ** 2).sum())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "kind", "name"),
+    [
+        ("table_preferences.py", "preferences", "table"),
+        ("provider_cap.py", "rerankers", "provider-cap"),
+        ("provider_exposure.py", "metrics", "provider_concentration"),
+    ],
+)
+def test_the_examples_of_the_seams_pass_the_checker(providers, file, kind, name):
+    mira.load_plugin(EXAMPLES / file)
+    world = {f"world.{key}": value for key, value in providers[0]["world"].items()}
+    mira.check_component(kind, name, world)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_studios_find_an_audience_in_a_batch_run():
     rows = runpy.run_path(str(EXAMPLES / "mesa_model.py"))["experiment"]()
