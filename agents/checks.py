@@ -13,42 +13,53 @@ if TYPE_CHECKING:
 
 
 class BehaviourChecks(Checks):
-    """Each kind of rule has a method of its own name, so one class serves them all."""
+    """The checks of all kinds of rule, whose methods have different names.
+
+    Each takes the rule's result and then its arguments, and returns the result in MIRA's types.
+    """
 
     def rate(
-        self, result: Any, people: object, users: Ints, items: Ints, felt: Floats, **_: object
+        self, result: Any, people: object, users: Ints, items: Ints, perceived: Floats, **_: object
     ) -> Floats:
+        """Require a finite rating for each user."""
         return finite(result, "ratings", users.shape)
 
     def choose(
         self, result: Any, users: Ints, slates: Ints, appeal: Floats, rng: object, **_: object
     ) -> Ints:
+        """Require a position in the slate, or NOTHING, for each user."""
         positions = indices(result, "positions", users.shape, slates.shape[1])
         # Whoever picks an empty slot of a short slate has taken nothing.
         positions[gather(slates, positions[:, None])[:, 0] == NOTHING] = NOTHING
         return positions
 
     def move(self, result: Any, tastes: Floats, traits: Floats, **_: object) -> Floats:
+        """Require finite tastes of the same shape."""
         return finite(result, "tastes", tastes.shape)
 
     def tire(self, result: Any, fatigue: Floats, genres: Floats, **_: object) -> Floats:
+        """Require finite fatigue of the same shape."""
         return finite(result, "levels of fatigue", fatigue.shape)
 
     def risk(self, result: Any, moods: Floats, **_: object) -> Floats:
+        """Require a probability for each visitor."""
         return finite(result, "chances", moods.shape, (0, 1))
 
     def sway(self, result: Any, opinions: Array, ties: object, rng: object, **_: object) -> Array:
+        """Require finite opinions of the same shape."""
         return finite(result, "opinions", opinions.shape, dtype=float)
 
-    def join(self, result: Any, crowd: Any, ties: "csr_array", rng: object) -> Ints:
-        return indices(result, "pairs", (len(result), 2), len(crowd.tastes))
+    def join(self, result: Any, nodes: Any, ties: "csr_array", rng: object) -> Ints:
+        """Require pairs of known users."""
+        return indices(result, "pairs", (len(result), 2), len(nodes.tastes))
 
-    def connect(self, result: Any, crowd: Any, rng: object) -> "csr_array | None":
+    def connect(self, result: Any, nodes: Any, rng: object) -> "csr_array | None":
+        """Require None, or a symmetric sparse matrix without negative weights."""
         from scipy.sparse import csr_array
 
         if result is None:
             return None
-        shape = len(crowd.tastes), len(crowd.tastes)
+        shape = len(nodes.tastes), len(nodes.tastes)
         if not hasattr(result, "tocsr") or result.shape != shape:
             raise OutputError(f"no sparse matrix of shape {shape}, as `tie` makes it")
         ties: csr_array = csr_array(result, dtype=float)

@@ -19,7 +19,7 @@ NEVER = np.iinfo(np.int32).max
 
 
 class ItemBatch(NamedTuple):
-    """Items with their truth: (items, traits) `traits`, and an entry each in the other arrays."""
+    """Items with their true qualities: (items, traits) `traits`, and (items,) other arrays."""
 
     catalogue: Catalogue
     traits: Floats
@@ -143,7 +143,7 @@ class ItemPool:
             self.retired[items] = np.minimum(self.retired[items], self.next_step + self._lifetime)
 
     def begin(self, step: int) -> Ints:
-        """Bring `available` up to a step, and return the items that are new in it."""
+        """Update `available` for a step, and return the indices of the items released in it."""
         self.available = (self.released <= step) & (step < self.retired)
         self.next_step = step + 1
         return np.flatnonzero(self.available & (self.released == step)).astype(np.int32)

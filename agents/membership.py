@@ -1,4 +1,4 @@
-"""Dealing users into cohorts."""
+"""Assigning users to cohorts."""
 
 from collections.abc import Mapping
 
@@ -12,11 +12,17 @@ from mira.core.streams import Stream
 Cohorts = Mapping[str, CohortSettings]
 
 
-def deal(cohorts: Cohorts, listed: Mapping[str, Ints], phi: Floats, rng: Stream) -> Ints:
-    """Return each user's cohort, as an index into `cohorts`. Sizes follow the shares.
+def assign_cohorts(cohorts: Cohorts, listed: Mapping[str, Ints], phi: Floats, rng: Stream) -> Ints:
+    """Return (users,) indices into `cohorts`, whose sizes follow their shares.
 
-    `listed` users are placed first, and shares divide the others. Random cohorts draw next. The
-    rest go in order of falling `phi` to detected cohorts, those of the polarized style first.
+    Listed users are placed first, and shares divide the others. Random cohorts draw next. The rest
+    go in order of falling `phi` to detected cohorts, those of the polarized style first.
+
+    Args:
+        cohorts: Each cohort's settings, by name.
+        listed: The users of each cohort that has a file of members.
+        phi: (users,) polarization scores.
+        rng: Decides random membership, and the order of users with equal scores.
     """
     numbers, shares = _place_listed(cohorts, listed, len(phi))
     shuffled = rng.generator().permutation(len(phi))
@@ -26,12 +32,12 @@ def deal(cohorts: Cohorts, listed: Mapping[str, Ints], phi: Floats, rng: Stream)
     for number in _turns(cohorts):
         if settings[number].members == "detected":
             waiting = waiting[np.argsort(-phi[waiting], kind="stable")]
-        dealt, waiting = np.split(waiting, [sizes[number]])
-        numbers[dealt] = number
+        assigned, waiting = np.split(waiting, [sizes[number]])
+        numbers[assigned] = number
     return numbers
 
 
-def deal_newcomers(
+def assign_newcomers(
     cohorts: Cohorts,
     listed: Mapping[str, Ints],
     phi: Floats,
@@ -40,10 +46,15 @@ def deal_newcomers(
     founders_phi: Floats,
     rng: Stream,
 ) -> Ints:
-    """Return the cohorts of the users from row `first` on. Each is dealt alone, as `deal` would.
+    """Return the cohorts of new users. Each is assigned independently of the other new users.
 
-    A newcomer's turn is a keyed draw. Among detected cohorts it is their rank by `phi` among those
-    cohorts' founders, whose numbers and scores are `founders` and `founders_phi`.
+    A keyed draw decides whether a user joins a random cohort. Otherwise their rank by `phi` among
+    the starting members of detected cohorts decides which of those they join.
+
+    Args:
+        cohorts, listed, phi, rng: As for `assign_cohorts`, for the new users alone.
+        first: The population's row of the first new user.
+        founders, founders_phi: The starting users' cohorts and polarization scores.
     """
     numbers, shares = _place_listed(cohorts, listed, len(phi))
     turns, rows = np.array(_turns(cohorts)), first + np.arange(len(phi))
@@ -56,8 +67,8 @@ def deal_newcomers(
     places = np.where(
         draws * total < at_random, draws * total, at_random + ranks * (total - at_random)
     )
-    dealt = turns[np.searchsorted(np.cumsum(shares[turns])[:-1], places, "right")]
-    return np.where(numbers == NOTHING, dealt, numbers).astype(np.int32)
+    assigned = turns[np.searchsorted(np.cumsum(shares[turns])[:-1], places, "right")]
+    return np.where(numbers == NOTHING, assigned, numbers).astype(np.int32)
 
 
 def _turns(cohorts: Cohorts) -> list[int]:

@@ -32,7 +32,7 @@ class UserBatch(NamedTuple):
     tastes: Floats
     biases: Floats
     polarization: Floats
-    """The detector's score for a real user's ratings, by which cohorts are dealt."""
+    """The detector's score for a real user's ratings, by which cohorts are assigned."""
     activity: Floats
     """A real user's number of ratings over the mean."""
     own_styles: OwnStyles | None
@@ -74,7 +74,7 @@ def _joined(first: OwnStyles, second: OwnStyles) -> OwnStyles:
 
 
 class Population:
-    """A row for each user so far. It answers for their preferences, less any fatigue.
+    """The users so far, a row each. Its `interest` and `affinity` include boredom.
 
     Attributes:
         start: The users as they were when they came.
@@ -83,10 +83,10 @@ class Population:
         fatigue: (users, genres) affinity lost to boredom. No columns until someone can be bored.
         extremity, moods: An entry for each user. A mood is NaN before the first visit.
         favourites: The latest item that each user liked, or NOTHING.
-        n_joined: The first so many rows have joined. Any others are reserved.
+        n_joined: How many rows have joined, counted from the first. Any others are reserved.
         present: Who has joined and not left.
         histories: Every user's ratings so far.
-        visits: The latest step.
+        visits: What happened in the latest step.
     """
 
     STATE = (
@@ -163,11 +163,11 @@ class Population:
         return view
 
     def interest(self, users: Ints, items: Ints) -> Floats:
-        """Return how much users are drawn to items. `items` has an entry or a row for each."""
+        """Return how much (rows,) `users` are drawn to (rows,) or (rows, k) `items`, per item."""
         return self._less_fatigue(self.preferences.interest(self, users, items), users, items)
 
     def affinity(self, users: Ints, items: Ints) -> Floats:
-        """Return how much users would enjoy items. `items` has an entry or a row for each."""
+        """Return how much (rows,) `users` would enjoy (rows,) or (rows, k) `items`, per item."""
         return self._less_fatigue(self.preferences.affinity(self, users, items), users, items)
 
     def best(

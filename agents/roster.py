@@ -15,7 +15,7 @@ from mira.core.guard import blaming
 class Roster:
     """The cohorts, and their members' agents in the order of their rows.
 
-    Plain users act through their cohort, so their agents are made only once somebody asks for them.
+    Plain users act through their cohort, so their agents are made only on first access.
 
     Args:
         model: The simulation, which already has its `people`.

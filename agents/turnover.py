@@ -13,7 +13,7 @@ class TurnoverSettings(Settings):
     new_items: float = Field(0.0, ge=0, le=1e6)
     """Items that arrive in each step. With real data they are unrated copies of real items."""
     reserved_users: int = Field(0, ge=0, le=20_000_000)
-    """Users who are drawn, dealt into cohorts and given their ties at the start, and who are the
+    """Users who are drawn, assigned to cohorts and given their ties at the start, and who are the
     first to join."""
     reserved_items: int = Field(0, ge=0, le=2_000_000)
     """Items that are known from the start, and are the first to arrive. With real data they are

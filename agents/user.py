@@ -18,7 +18,7 @@ Value = TypeVar("Value")
 
 
 class _View(Generic[Value]):
-    """A property that gives way to a subclass's own attribute of the same name."""
+    """A read-only property that an instance attribute of the same name overrides."""
 
     def __init__(self, read: Callable[[Any], Value]) -> None:
         self._read, self.__doc__ = read, read.__doc__
@@ -28,9 +28,16 @@ class _View(Generic[Value]):
 
 
 class User(mesa.Agent):  # type: ignore[misc]
-    """A subclass may override `choose`, `rate`, `step` and `advance`, which are then called user by
+    """One user, as a Mesa agent.
+
+    A subclass may override `choose`, `rate`, `step` and `advance`, which are then called user by
     user. Items are named by their ids. Values that concern the latest step are None if the user
     took nothing in it.
+
+    Args:
+        model: The `Simulation`, which creates its users itself.
+        row: The user's index in the population's arrays.
+        cohort: The name of the user's cohort.
     """
 
     STATE: ClassVar[tuple[str, ...]] = ()
@@ -58,9 +65,13 @@ class User(mesa.Agent):  # type: ignore[misc]
         self.model.roster.dismiss(self)
 
     def choose(self, slate: list[str]) -> str | None:
-        """Return the item to take, or None. By default, as the cohort's choice rule has it.
+        """Return the item to take. By default the cohort's choice rule decides.
 
-        In a cohort with several `picks` it is asked again with the rest, until it returns None.
+        Args:
+            slate: Item ids, from the top. With several `picks` it is called again with the rest.
+
+        Returns:
+            One of those ids, or None to take nothing more.
         """
         if not slate:
             return None
@@ -69,7 +80,10 @@ class User(mesa.Agent):  # type: ignore[misc]
         return None if position == NOTHING else slate[position]
 
     def rate(self, item: str) -> float:
-        """Return a rating on the data's scale. By default, as the cohort's style has it."""
+        """Return a rating, on the data's scale, of the item with this id.
+
+        By default the cohort's style decides. The result is rounded to the scale's nearest level.
+        """
         return float(self._rules.rate(self._rows, self._people.items.find([item]))[0])
 
     def take(self, item: str, rating: float | None = None) -> None:
@@ -99,11 +113,11 @@ class User(mesa.Agent):  # type: ignore[misc]
         )
 
     def interest(self, item: str) -> float:
-        """Return how much the user is drawn to an item now."""
+        """Return how much the user is drawn to the item with this id now. 0 is indifference."""
         return float(self._people.interest(self._rows, self._people.items.find([item]))[0])
 
     def affinity(self, item: str) -> float:
-        """Return how much the user would enjoy an item now."""
+        """Return how much the user would enjoy the item with this id now. 0 is indifference."""
         return float(self._people.affinity(self._rows, self._people.items.find([item]))[0])
 
     def genres(self, item: str) -> list[str]:
@@ -127,7 +141,10 @@ class User(mesa.Agent):  # type: ignore[misc]
 
     @property
     def taste(self) -> Floats:
-        """A copy, so that what a DataCollector has stored does not drift. Assign to change it."""
+        """(traits,) present taste. Assign to change it; changing it in place has no effect.
+
+        It is a copy, so that what a DataCollector has stored does not drift.
+        """
         return np.array(self._people.tastes[self.row])
 
     @taste.setter

@@ -25,8 +25,8 @@ class WatchedNext(EventRanker):
                 self.followers[self.latest.get(user)][item] += 1
                 self.latest[user] = item
 
-    def recommend(self, user, count, barred):
-        """Return item ids, best first. MIRA skips the `barred`."""
+    def recommend(self, user, count, excluded):
+        """Return item ids, best first. MIRA skips those in `excluded`."""
         return [item for item, _ in self.followers[self.latest.get(user)].most_common()]
 
 

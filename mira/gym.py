@@ -126,7 +126,15 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[Observation, Info]:
-        """Start the replicate whose number is `seed`, or a drawn one. Return what is observed."""
+        """Start an episode.
+
+        Args:
+            seed: The number of the replicate. By default one is drawn.
+            options: Ignored.
+
+        Returns:
+            The first observation, and `{"replicate": its number}`.
+        """
         super().reset(seed=seed)
         self.simulation.close()
         self._start(int(self.np_random.integers(2**31)) if seed is None else seed)
@@ -134,7 +142,15 @@ class PopulationEnv(gymnasium.Env[Observation, Array]):
         return self._observe(), {"replicate": self.simulation.unit.replicate}
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, Info]:
-        """Show a (users, slate) array of items, and return Gymnasium's five results."""
+        """Show slates to this step's visitors.
+
+        Args:
+            action: (users, slate) item indices, padded with -1. Only visitors' rows are shown.
+
+        Returns:
+            The observation, the reward, False (an episode never terminates), whether the
+            scenario's steps are used up, and `{"dropped": the number of invalid items}`.
+        """
         simulation, visitors = self.simulation, self._visitors
         if visitors is None:
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset.")

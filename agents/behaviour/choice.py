@@ -14,8 +14,20 @@ from mira.learn.curves import logistic
 
 
 class Choice(Protocol):
+    """A choice rule. Its method may take a `RuleContext` as `context`."""
+
     def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
-        """A position in each slate, or NOTHING. `appeal` is minus infinity where no item is."""
+        """Return the item that each user takes, as a position in their slate.
+
+        Args:
+            users: (rows,) indices.
+            slates: (rows, k) item indices, padded with NOTHING. Earlier picks are left out.
+            appeal: (rows, k) interest plus the cohort's noise, and minus infinity at padding.
+            rng: Keyed draws for this pick, as in `rng.uniform(users)`.
+
+        Returns:
+            (rows,) positions from 0, with NOTHING for a user who takes no item.
+        """
 
 
 CHOICES: Registry[Choice] = Registry("choice rule", BehaviourChecks)
@@ -30,6 +42,7 @@ class Best(Settings):
     Chaney, Stewart and Engelhardt (2018) use 0.8."""
 
     def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
+        """Return the position of the greatest discounted appeal, or NOTHING for an empty slate."""
         if self.position_bias:
             depth = np.arange(1.0, slates.shape[1] + 1) ** self.position_bias
             appeal = np.where(appeal > 0, appeal / depth, appeal * depth)
@@ -48,6 +61,7 @@ class Logit(Settings):
     """The appeal of taking nothing."""
 
     def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
+        """Return a draw from the softmax over a slate's positions and NOTHING."""
         # The greatest of log odds plus Gumbel noise is a draw from the softmax, and needs no exp.
         discount = self.position_bias * np.log1p(np.arange(slates.shape[1], dtype=np.float32))
         draws = appeal / self.temperature - discount + rng.gumbel(users, slates)
@@ -69,6 +83,7 @@ class Cascade(Settings):
     """The chance of reading on after passing over an item."""
 
     def choose(self, users: Ints, slates: Ints, appeal: Floats, rng: Stream) -> Ints:
+        """Return the first position that is both reached and accepted, or NOTHING."""
         chances = logistic((appeal - self.reluctance) / self.temperature)
         reached = rng.uniform(users)[:, None] < self.persistence ** np.arange(slates.shape[1])
         taken = reached & (rng.uniform(users, slates) < chances)

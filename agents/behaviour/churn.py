@@ -12,8 +12,17 @@ from mira.core.settings import Settings
 
 
 class Churn(Protocol):
+    """A churn rule. Its method may take a `RuleContext` as `context`."""
+
     def risk(self, moods: Floats) -> Floats:
-        """Each visitor's chance of leaving."""
+        """Return each visitor's probability of leaving for good after this visit.
+
+        Args:
+            moods: (rows,) running means of satisfaction, this visit included, in units of affinity.
+
+        Returns:
+            (rows,) probabilities, from 0 to 1.
+        """
 
 
 CHURNS: Registry[Churn] = Registry("churn rule", BehaviourChecks)
@@ -24,6 +33,7 @@ class NoChurn(Settings):
     """Never leaves."""
 
     def risk(self, moods: Floats) -> Floats:
+        """Return zeros."""
         return np.zeros_like(moods)
 
 
@@ -37,6 +47,7 @@ class Unhappy(Settings):
     """The chance of leaving after a visit that ends in such a mood."""
 
     def risk(self, moods: Floats) -> Floats:
+        """Return `rate` where the mood is below `threshold`, and 0 elsewhere."""
         return np.float32(self.rate) * (moods < self.threshold)
 
 
@@ -48,4 +59,5 @@ class RandomChurn(Settings):
     """The chance of leaving after a visit."""
 
     def risk(self, moods: Floats) -> Floats:
+        """Return `rate` for every visitor."""
         return np.full_like(moods, self.rate)

@@ -13,8 +13,18 @@ from mira.learn.factorization.factors import directions, dots, lengths
 
 
 class Drift(Protocol):
+    """A drift rule. Its method may take a `RuleContext` as `context`."""
+
     def move(self, tastes: Floats, traits: Floats) -> Floats:
-        """New tastes, from a row for each user and one for the item that they took."""
+        """Return users' tastes after each has taken one item. It is called once for each pick.
+
+        Args:
+            tastes: (rows, traits) present tastes.
+            traits: (rows, traits) true traits of the item that each user took.
+
+        Returns:
+            (rows, traits) tastes, in a new array. Returning `tastes` itself means no change.
+        """
 
 
 DRIFTS: Registry[Drift] = Registry("drift rule", BehaviourChecks)
@@ -25,6 +35,7 @@ class NoDrift(Settings):
     """Tastes stay as they are."""
 
     def move(self, tastes: Floats, traits: Floats) -> Floats:
+        """Return the tastes unchanged."""
         return tastes
 
 
@@ -40,6 +51,7 @@ class Assimilation(Settings):
     """The step size eta."""
 
     def move(self, tastes: Floats, traits: Floats) -> Floats:
+        """Return tastes turned towards or away from the items, by their cosine."""
         if not self.rate:
             return tastes
         p, q = directions(tastes), directions(traits)
@@ -54,6 +66,7 @@ class Attraction(Settings):
     """The share of the way from the taste's direction to the item's."""
 
     def move(self, tastes: Floats, traits: Floats) -> Floats:
+        """Return tastes turned towards the items."""
         if not self.rate:
             return tastes
         p, q = directions(tastes), directions(traits)

@@ -9,7 +9,7 @@ from mira.core.streams import Stream, below, branch
 
 _ENCOUNTERS = 8
 _INTEREST_WEIGHT = 0.5
-_PATIENCE = 64
+_POPULAR_ATTEMPTS = 64
 
 
 def browse(people: Population, users: Ints, rng: Stream, earlier: Ints | None = None) -> Ints:
@@ -40,21 +40,21 @@ def browse(people: Population, users: Ints, rng: Stream, earlier: Ints | None = 
 def _encounter(
     key: np.uint64, users: Ints, excluded: Rows, popularity: Floats, available: Bools
 ) -> Ints:
-    """(users, _ENCOUNTERS) items drawn with replacement; NOTHING for a user who has seen all."""
+    """(users, _ENCOUNTERS) items drawn with replacement; NOTHING for a user who has taken all."""
     offered = np.flatnonzero(available)
     cumulative = np.cumsum(popularity[offered].astype(np.float64))
     met = np.full((len(users), _ENCOUNTERS), NOTHING, np.int32)
     excluded_in = np.full(len(available), NOTHING, np.int32)
     for row, user in enumerate(users):
-        unseen = len(offered)
+        allowed = len(offered)
         for entry in range(excluded.starts[row], excluded.ends[row]):
             excluded_in[excluded.columns[entry]] = row
-            unseen -= available[excluded.columns[entry]]
+            allowed -= available[excluded.columns[entry]]
         own_key, attempt, found = branch(key, user), 0, 0
-        while unseen and found < _ENCOUNTERS:
+        while allowed and found < _ENCOUNTERS:
             bits = branch(own_key, attempt)
-            # A user who has seen all that is popular gives up on popularity, and so still ends.
-            if attempt < _PATIENCE * _ENCOUNTERS:
+            # After many rejections the draw turns uniform, so that the loop ends soon.
+            if attempt < _POPULAR_ATTEMPTS * _ENCOUNTERS:
                 at = _first_above(cumulative, below(bits, 2**31) / 2**31 * cumulative[-1])
             else:
                 at = below(bits, len(offered))

@@ -33,14 +33,14 @@ class Rules:
         people, settings = self.people, self.settings
         chances: Floats | float = settings.activity
         if settings.own_activity:
-            # As if a user had so many tries at a visit, which keeps the chance below 1.
+            # A user's own rate counts as a number of attempts, which keeps the chance below 1.
             chances = 1 - (1 - settings.activity) ** people.start.activity[users]
         users = users[(self.stream("visit").uniform(users) < chances) & people.present[users]]
         people.visits.visiting[users] = True
         people.visits.organic[users] = self.stream("organic").uniform(users) < settings.organic
 
     def choose(self, users: Ints, slates: Ints, pick: int = 0) -> Ints:
-        """Return a position in each of (rows, k) `slates`, or NOTHING."""
+        """Return (rows,) positions in (rows, k) `slates`, or NOTHING. `pick` counts from 0."""
         appeal = self.people.interest(users, slates) + self._noise("appeal", users, slates)
         appeal[slates == NOTHING] = -np.inf
         arguments = users, slates, appeal, self.stream("choice", pick)
@@ -50,9 +50,9 @@ class Rules:
         return positions
 
     def rate(self, users: Ints, items: Ints) -> Floats:
-        """Return each user's rating of one item, on the data's scale."""
-        felt = self.people.affinity(users, items) + self._noise("feeling", users, items)
-        style, arguments = self.settings.style.build(), (self.people, users, items, felt)
+        """Return (rows,) ratings of (rows,) `items`, on the data's scale."""
+        perceived = self.people.affinity(users, items) + self._noise("feeling", users, items)
+        style, arguments = self.settings.style.build(), (self.people, users, items, perceived)
         return self.people.scale.from_unit(self._context(users).call(style, "rate", *arguments))
 
     def update_extremity(self, users: Ints) -> None:

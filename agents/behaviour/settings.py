@@ -42,7 +42,7 @@ class CohortSettings(Settings):
     picks: int = Field(1, ge=1, le=1000)
     """The most items that a member takes on one visit. One who browses takes that many."""
     noise: float = Field(0.5, ge=0, le=100)
-    """The deviation of the error in an item's appeal, and again in how it feels once taken."""
+    """The deviation of the error in an item's appeal, and again in its perceived affinity."""
     choice: Annotated[Component[Choice], CHOICES] = CHOICES.default("logit")
     """How members pick from a slate."""
     drift: Annotated[Component[Drift], DRIFTS] = DRIFTS.default("assimilation")
@@ -50,7 +50,7 @@ class CohortSettings(Settings):
     hardening: float = Field(0.0, ge=0, le=1)
     """How fast a member's extremity follows the agreement of slates with their taste."""
     boredom: Annotated[Component[Boredom], BOREDOMS] = BOREDOMS.default("none")
-    """How members tire of what they take."""
+    """How members get bored of what they take."""
     churn: Annotated[Component[Churn], CHURNS] = CHURNS.default("none")
     """When members leave for good."""
     user: Annotated[Component[Any], USERS] = USERS.default(PLAIN)

@@ -16,7 +16,14 @@ Rater = Callable[[Ints, Ints], Floats]
 
 
 def visit(rules: Rules, users: Ints, choose: Chooser, rate: Rater) -> None:
-    """Let those of `users` who are visiting, and have yet to act, take items and rate them."""
+    """Let those of `users` who are visiting, and have yet to act, take items and rate them.
+
+    Args:
+        rules: Their cohort's behaviour. What they do is written to `rules.people.visits`.
+        users: (rows,) indices.
+        choose: Picks positions in slates.
+        rate: Rates the items taken.
+    """
     people, visits = rules.people, rules.people.visits
     visitors = users[(visits.visiting[users] & people.present[users]) > visits.acted[users]]
     visits.acted[visitors] = True

@@ -50,7 +50,10 @@ class PreferenceModel:
         raise NotImplementedError
 
     def interest(self, people: People, users: Ints, items: Ints) -> Floats:
-        """Return how much users are drawn to items, as `affinity` does. Choice follows it."""
+        """Return how much users are drawn to items before taking them. Choice follows it.
+
+        Arguments and result are as for `affinity`, which is also the default.
+        """
         return self.affinity(people, users, items)
 
 

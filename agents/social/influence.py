@@ -17,8 +17,19 @@ if TYPE_CHECKING:
 
 
 class Influence(Protocol):
+    """A rule of social influence. Its method may take a `RuleContext` as `context`."""
+
     def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
-        """(users, topics) opinions after one round. Those of a user without ties do not change."""
+        """Return everyone's opinions after one step of influence.
+
+        Args:
+            opinions: (users, traits) tastes mapped to [0, 1]. It is a copy, and may be changed.
+            ties: (users, users) symmetric weights, which are 0 where either user is absent.
+            rng: Keyed draws for this step. `rng.generator()` gives a NumPy generator.
+
+        Returns:
+            (users, traits) opinions. Those of a user without ties should not change.
+        """
 
 
 INFLUENCES: Registry[Influence] = Registry("rule of influence", BehaviourChecks)
@@ -29,6 +40,7 @@ class NoInfluence(Settings):
     """Friends do not change each other's tastes."""
 
     def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
+        """Return the opinions unchanged."""
         return opinions
 
 
@@ -40,6 +52,7 @@ class Averaging(Settings):
     """The share of the way that is covered in a step."""
 
     def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
+        """Return opinions moved by `rate` towards the friends' weighted mean."""
         degrees = _degrees(ties)
         means = np.divide(ties @ opinions, degrees, out=opinions.copy(), where=degrees > 0)
         return np.asarray(opinions + self.rate * (means - opinions))
@@ -59,6 +72,7 @@ class BoundedConfidence(Settings):
     """The share of the gap that each of the two covers; at 0.5 they meet at the midpoint."""
 
     def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
+        """Return opinions after one round of meetings in disjoint pairs."""
         gaps = opinions[disjoint_pairs(ties, rng)] - opinions
         return np.asarray(opinions + self.rate * gaps * (np.abs(gaps) < self.confidence))
 
@@ -78,6 +92,7 @@ class BiasedAssimilation(Settings):
     """w, the weight of a user's own opinion, where an ordinary tie has 1."""
 
     def sway(self, opinions: Array, ties: "csr_array", rng: Stream) -> Array:
+        """Return x' for each user who has ties."""
         degrees, support = _degrees(ties), ties @ opinions
         pro = opinions**self.bias * support
         contra = (1 - opinions) ** self.bias * np.maximum(degrees - support, 0)

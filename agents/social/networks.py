@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
+from typing_extensions import override
 
 from mira.agents.checks import BehaviourChecks
 from mira.agents.social.ties import tie
@@ -26,25 +27,41 @@ MOST_TIES = 10_000_000
 _ENOUGH_FOR_BLOCKS = 2000
 
 
-class Crowd(NamedTuple):
-    """The users so far, with their starting tastes and their cohort's number."""
+class Nodes(NamedTuple):
+    """The users that a network connects. Arrays have a row for each user so far.
+
+    Attributes:
+        tastes: (users, traits) starting tastes.
+        cohorts: (users,) indices into the scenario's cohorts.
+        present: (users,) who has joined and not left.
+    """
 
     tastes: Floats
     cohorts: Ints
     find: Callable[[list[str]], Ints]
     """The rows of ids: NOTHING for a user outside the sample, and an error for an unknown one."""
     read_ties: Callable[[Path], tuple[Ints, Array]]
-    """The ties of a file between users of this crowd: (ties, 2) rows, and their weights."""
+    """The ties of a file between users of this nodes: (ties, 2) rows, and their weights."""
     present: Bools
 
 
 class Network(Protocol):
-    """When users arrive, a network is connected again, and only their ties are kept from that. A
-    method `join`, as `Generated` has it, spares the work.
+    """A generator of ties between users.
+
+    When users arrive, `connect` is called again, and only the new users' ties are kept. An optional
+    method `join`, like `Generated.join`, is called instead and saves that work.
     """
 
-    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array | None":
-        """A symmetric (users, users) matrix of weights, as `tie` makes it."""
+    def connect(self, nodes: Nodes, rng: Stream) -> "csr_array | None":
+        """Return the ties among all users so far.
+
+        Args:
+            nodes: The users. Their number is `len(nodes.tastes)`.
+            rng: Keyed draws. `rng.generator()` gives a NumPy generator.
+
+        Returns:
+            A symmetric (users, users) matrix of weights, as `tie` makes it, or None for no network.
+        """
 
 
 NETWORKS: Registry[Network] = Registry("network", BehaviourChecks)
@@ -54,53 +71,65 @@ NETWORKS: Registry[Network] = Registry("network", BehaviourChecks)
 class NoNetwork(Settings):
     """Nobody knows anybody."""
 
-    def connect(self, crowd: Crowd, rng: Stream) -> None:
-        return None
+    def connect(self, nodes: Nodes, rng: Stream) -> None:
+        """Return None, for no network."""
+        return
 
 
 @NETWORKS.register("complete")
 class Complete(Settings):
     """Everybody knows everybody."""
 
-    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array":
-        n_users = len(crowd.tastes)
+    def connect(self, nodes: Nodes, rng: Stream) -> "csr_array":
+        """Return a tie of weight 1 between every two users."""
+        n_users = len(nodes.tastes)
         _check_size(n_users, n_users - 1)
         return tie(np.transpose(np.triu_indices(n_users, 1)), None, n_users)
 
 
 class Generated(Settings):
-    """A network of a given mean degree, which newcomers keep."""
+    """A base for networks of a given mean degree, which stays the same as users arrive."""
 
     degree: int = Field(10, ge=2, le=1000, multiple_of=2)
     """The mean number of friends, an even number."""
 
-    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array":
-        n_users = len(crowd.tastes)
+    def connect(self, nodes: Nodes, rng: Stream) -> "csr_array":
+        """Return the ties of `pairs`, or of everyone if there are too few users for the degree."""
+        n_users = len(nodes.tastes)
         if n_users <= self.degree + 1:
-            return Complete().connect(crowd, rng)
+            return Complete().connect(nodes, rng)
         _check_size(n_users, self.degree)
-        return tie(self.pairs(crowd, rng), None, n_users)
+        return tie(self.pairs(nodes, rng), None, n_users)
 
-    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
+    def pairs(self, nodes: Nodes, rng: Stream) -> Ints:
         """Return the (ties, 2) users of the starting network."""
         raise NotImplementedError
 
-    def join(self, crowd: Crowd, ties: "csr_array", rng: Stream) -> Ints:
-        """Return (ties, 2) users: new ties of those in `crowd` who have no row in `ties` yet."""
+    def join(self, nodes: Nodes, ties: "csr_array", rng: Stream) -> Ints:
+        """Return the ties of the users who have arrived.
+
+        Args:
+            nodes: All users so far. The new ones are those from row `ties.shape[0]` on.
+            ties: The network of the earlier users.
+            rng: Keyed draws for this arrival.
+
+        Returns:
+            (ties, 2) user indices. Each pair gets the weight 1.
+        """
         first = ties.shape[0]
-        hosts = np.flatnonzero(crowd.present[:first])
-        newcomers = np.arange(first, len(crowd.tastes))
+        hosts = np.flatnonzero(nodes.present[:first])
+        newcomers = np.arange(first, len(nodes.tastes))
         if not len(hosts):
             hosts = newcomers
-        friends = self.friends(crowd, ties, newcomers, hosts, rng.generator())
+        friends = self.friends(nodes, ties, newcomers, hosts, rng.generator())
         return np.column_stack([np.repeat(newcomers, self.degree // 2), friends.ravel()]).astype(
             np.int32
         )
 
     def friends(
-        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+        self, nodes: Nodes, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
     ) -> Array:
-        """Return (newcomers, degree / 2) users. `hosts` are those who are there to be met."""
+        """Return (newcomers, degree / 2) users. `hosts` are the users who may be chosen."""
         return generator.choice(hosts, (len(newcomers), self.degree // 2))
 
 
@@ -111,20 +140,21 @@ class SmallWorld(Generated):
     rewiring: float = Field(0.1, ge=0, le=1)
     """The share of ties that lead anywhere."""
 
-    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
+    @override
+    def pairs(self, nodes: Nodes, rng: Stream) -> Ints:
         from networkx import watts_strogatz_graph
 
-        graph = watts_strogatz_graph(len(crowd.tastes), self.degree, self.rewiring, int(rng.key))
-        return _seated(graph, rng)
+        graph = watts_strogatz_graph(len(nodes.tastes), self.degree, self.rewiring, int(rng.key))
+        return _shuffled_edges(graph, rng)
 
     def friends(
-        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+        self, nodes: Nodes, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
     ) -> Array:
         """Return one random user for each newcomer, and that user's friends, or some far ties."""
-        friends = super().friends(crowd, ties, newcomers, hosts, generator)
+        friends = super().friends(nodes, ties, newcomers, hosts, generator)
         for row in friends if hosts is not newcomers else ():
             circle = ties.indices[ties.indptr[row[0]] : ties.indptr[row[0] + 1]]
-            near = generator.permutation(circle[crowd.present[circle]])[: len(row) - 1]
+            near = generator.permutation(circle[nodes.present[circle]])[: len(row) - 1]
             near = near[generator.random(len(near)) >= self.rewiring]
             row[1 : 1 + len(near)] = near
         return friends
@@ -134,18 +164,19 @@ class SmallWorld(Generated):
 class ScaleFree(Generated):
     """A few users have very many friends (Barabasi and Albert 1999)."""
 
-    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
+    @override
+    def pairs(self, nodes: Nodes, rng: Stream) -> Ints:
         from networkx import barabasi_albert_graph
 
-        graph = barabasi_albert_graph(len(crowd.tastes), self.degree // 2, int(rng.key))
-        return _seated(graph, rng)
+        graph = barabasi_albert_graph(len(nodes.tastes), self.degree // 2, int(rng.key))
+        return _shuffled_edges(graph, rng)
 
     def friends(
-        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+        self, nodes: Nodes, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
     ) -> Array:
         """Return users with odds in proportion to their number of friends."""
-        ends = ties.indices[crowd.present[ties.indices]]
-        return super().friends(crowd, ties, newcomers, ends if len(ends) else hosts, generator)
+        ends = ties.indices[nodes.present[ties.indices]]
+        return super().friends(nodes, ties, newcomers, ends if len(ends) else hosts, generator)
 
 
 @NETWORKS.register("blocks")
@@ -159,21 +190,26 @@ class Blocks(Generated):
     homophily: float = Field(0.9, ge=0, le=1)
     """The share of ties that stay within a block."""
 
-    def pairs(self, crowd: Crowd, rng: Stream) -> Ints:
+    @override
+    def pairs(self, nodes: Nodes, rng: Stream) -> Ints:
         # NetworkX's block model visits every pair of users; this costs only what it returns.
-        everyone = np.arange(len(crowd.tastes))
-        blocks = self._blocks(crowd, len(everyone))
+        everyone = np.arange(len(nodes.tastes))
+        blocks = self._blocks(nodes, len(everyone))
         friends = self._draw(blocks, everyone, everyone, rng.generator())
         return np.column_stack([np.repeat(everyone, self.degree // 2), friends]).astype(np.int32)
 
     def friends(
-        self, crowd: Crowd, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
+        self, nodes: Nodes, ties: "csr_array", newcomers: Array, hosts: Array, generator: Generator
     ) -> Array:
         """Return users of whom the share `homophily` are of the newcomer's block."""
-        return self._draw(self._blocks(crowd, _ENOUGH_FOR_BLOCKS), newcomers, hosts, generator)
+        return self._draw(self._blocks(nodes, _ENOUGH_FOR_BLOCKS), newcomers, hosts, generator)
 
-    def _blocks(self, crowd: Crowd, fitted: int) -> Ints:
-        return crowd.cohorts if self.by == "cohort" else _camps(crowd.tastes, self.count, fitted)
+    def _blocks(self, nodes: Nodes, fitted: int) -> Ints:
+        return (
+            nodes.cohorts
+            if self.by == "cohort"
+            else _taste_clusters(nodes.tastes, self.count, fitted)
+        )
 
     def _draw(self, blocks: Ints, users: Array, hosts: Array, generator: Generator) -> Array:
         own, count = np.repeat(blocks[users], self.degree // 2), len(hosts)
@@ -193,9 +229,10 @@ class EdgeList(Settings):
     path: Path | None = None
     """The file. Ties to unknown users, and to those outside the sample, are left out."""
 
-    def connect(self, crowd: Crowd, rng: Stream) -> "csr_array":
+    def connect(self, nodes: Nodes, rng: Stream) -> "csr_array":
+        """Return the file's ties between these users."""
         assert self.path is not None
-        return tie(*crowd.read_ties(self.path), len(crowd.tastes))
+        return tie(*nodes.read_ties(self.path), len(nodes.tastes))
 
 
 def _check_size(n_users: int, degree: int) -> None:
@@ -206,15 +243,15 @@ def _check_size(n_users: int, degree: int) -> None:
         )
 
 
-def _seated(graph: "Graph[Any]", rng: Stream) -> Ints:
+def _shuffled_edges(graph: "Graph[Any]", rng: Stream) -> Ints:
     """Edges, with users at random nodes so that early rows are no hubs, nor late ones a clique."""
-    seats = rng.generator().permutation(len(graph)).astype(np.int32)
+    users = rng.generator().permutation(len(graph)).astype(np.int32)
     edges = np.fromiter(graph.edges, (np.int32, 2), graph.number_of_edges())
     graph.clear()  # It refers to itself, and would hold its memory until the next collection.
-    return np.asarray(seats[edges])
+    return np.asarray(users[edges])
 
 
-def _camps(tastes: Floats, count: int, fitted: int) -> Ints:
+def _taste_clusters(tastes: Floats, count: int, fitted: int) -> Ints:
     """Each user's cluster of tastes, from K-Means on the first `fitted` users."""
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits

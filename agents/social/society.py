@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from mira.agents.behaviour.context import RuleContext
 from mira.agents.population import Population
 from mira.agents.social.influence import INFLUENCES, Influence
-from mira.agents.social.networks import NETWORKS, Crowd, EdgeList, Network
+from mira.agents.social.networks import NETWORKS, EdgeList, Network, Nodes
 from mira.agents.social.ties import among, extended, tie, ties_from, tips
 from mira.core.arrays import NOTHING, Array, Bools, Ints
 from mira.core.registry import Component
@@ -52,7 +52,7 @@ class Society:
     Args:
         settings: Those in force.
         people: The population.
-        crowd: Gives the first so many users, for a network to connect.
+        nodes: Given a number n, returns the first n users for a network to connect.
 
     Attributes:
         connected: How many users there were when the present network was made.
@@ -66,9 +66,9 @@ class Society:
     _among: "tuple[Array, csr_array] | None"
 
     def __init__(
-        self, settings: SocietySettings, people: Population, crowd: Callable[[int], Crowd]
+        self, settings: SocietySettings, people: Population, nodes: Callable[[int], Nodes]
     ) -> None:
-        self.settings, self.people, self._crowd = settings, people, crowd
+        self.settings, self.people, self._nodes = settings, people, nodes
         founders = people.start.tastes[: people.n_joined]
         deviation = np.sqrt(np.square(founders).mean(dtype=float)) if founders.size else 0
         self._gain = _NORMAL_TO_LOGISTIC / (deviation or 1)
@@ -96,21 +96,21 @@ class Society:
         np.copyto(self.people.tastes, np.log(bounded / (1 - bounded)) / self._gain, where=where)
 
     def adopt(self, settings: SocietySettings) -> None:
-        """Take up a scheduled change. Another network replaces all ties."""
+        """Apply scheduled settings. If they name another network, it replaces all ties."""
         old, self.settings = self.settings, settings
         if settings.network != old.network:
             self._start_network()
 
     def add_newcomers(self) -> None:
-        """Tie in the users who were added. No tie between earlier users changes."""
+        """Connect the users who were added. No tie between earlier users changes."""
         if self._ties is None or (first := self._ties.shape[0]) == len(self.people):
             return
-        network, crowd = self.settings.network.build(), self._crowd(len(self.people))
+        network, nodes = self.settings.network.build(), self._nodes(len(self.people))
         if hasattr(network, "join"):
-            pairs = network.join(crowd, self._ties, self.people.streams("newcomers' ties", first))
+            pairs = network.join(nodes, self._ties, self.people.streams("newcomers' ties", first))
             weights = np.ones(len(pairs))
         else:
-            whole = network.connect(crowd, self.people.streams("network"))
+            whole = network.connect(nodes, self.people.streams("network"))
             pairs, weights = (
                 ties_from(whole, first) if whole is not None else (self.later_pairs[:0], np.ones(0))
             )
@@ -156,8 +156,8 @@ class Society:
         self._among = None
         network = self.settings.network
         if self._made != (network, self.connected):
-            crowd, rng = self._crowd(self.connected), self.people.streams("network")
-            self._ties = network.build().connect(crowd, rng)
+            nodes, rng = self._nodes(self.connected), self.people.streams("network")
+            self._ties = network.build().connect(nodes, rng)
             self._made = network, self.connected
 
     def _extend(self, pairs: Ints, weights: Array) -> None:

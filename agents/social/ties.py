@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
 
 def tie(pairs: Array, weights: Array | None, n_users: int) -> "csr_array":
-    """From (ties, 2) users. Nobody is their own friend; a repeated pair keeps its last weight."""
+    """Return a symmetric (users, users) sparse matrix of weights.
+
+    Args:
+        pairs: (ties, 2) user indices, in either order. A user paired with themselves is left out.
+        weights: (ties,), or None for ones. A repeated pair keeps its last weight.
+        n_users: The number of rows.
+    """
     from scipy.sparse import csr_array
 
     pairs = np.sort(np.asarray(pairs, np.int64).reshape(-1, 2), axis=1)[::-1]
@@ -38,7 +44,7 @@ def extended(ties: "csr_array", more: "csr_array") -> "csr_array":
 
 
 def among(ties: "csr_array", present: Bools) -> "csr_array":
-    """The same ties, with weight 0 where either end is absent."""
+    """Return the same ties, with weight 0 where either user is not `present`."""
     if present.all():
         return ties
     both = present[ties.indices] & np.repeat(present, np.diff(ties.indptr))
@@ -46,7 +52,10 @@ def among(ties: "csr_array", present: Bools) -> "csr_array":
 
 
 def disjoint_pairs(ties: "csr_array", rng: Stream) -> Ints:
-    """Each user's partner, or themselves. In random order, each free user asks one free friend."""
+    """Return (users,) partners: in random order, each unpaired user picks an unpaired friend.
+
+    A user who finds none is their own partner.
+    """
     generator, n_users = rng.generator(), ties.shape[0]
     return _pair(
         ties.indptr,
@@ -58,11 +67,20 @@ def disjoint_pairs(ties: "csr_array", rng: Stream) -> Ints:
 
 
 def tips(
-    ties: "csr_array", users: Ints, seen: Rows, favourites: Ints, n_items: int, rng: Stream
+    ties: "csr_array", users: Ints, excluded: Rows, favourites: Ints, n_items: int, rng: Stream
 ) -> Ints:
-    """For each of `users`, a friend's favourite outside their row of `seen`, or NOTHING."""
+    """Return an item that a random friend liked for each of `users`, or NOTHING.
+
+    Args:
+        ties: (all users, all users) weights, which are the odds of asking each friend.
+        users: (rows,) indices.
+        excluded: A row of items for each of `users`, which are never suggested.
+        favourites: (all users,) the item that each would suggest, or NOTHING.
+        n_items: The size of the catalogue.
+        rng: The draws for this step.
+    """
     draws = rng.uniform(users)
-    return _tips(ties.indptr, ties.indices, ties.data, users, seen, favourites, n_items, draws)
+    return _tips(ties.indptr, ties.indices, ties.data, users, excluded, favourites, n_items, draws)
 
 
 @inline
@@ -100,21 +118,21 @@ def _tips(
     friends: Ints,
     weights: Array,
     users: Ints,
-    seen: Rows,
+    excluded: Rows,
     favourites: Ints,
     n_items: int,
     draws: Floats,
 ) -> Ints:
-    """starts and favourites cover everyone; seen and draws have a row for each of `users`."""
+    """starts and favourites cover everyone; excluded and draws have a row for each of `users`."""
     heard = np.full(len(users), NOTHING, np.int32)
-    seen_in, useful = np.full(n_items, NOTHING, np.int32), np.empty(np.diff(starts).max())
+    excluded_in, useful = np.full(n_items, NOTHING, np.int32), np.empty(np.diff(starts).max())
     for row, user in enumerate(users):
-        for entry in range(seen.starts[row], seen.ends[row]):
-            seen_in[seen.columns[entry]] = row
+        for entry in range(excluded.starts[row], excluded.ends[row]):
+            excluded_in[excluded.columns[entry]] = row
         first, count = starts[user], starts[user + 1] - starts[user]
         for place in range(count):
             item = favourites[friends[first + place]]
-            useful[place] = weights[first + place] * (item != NOTHING and seen_in[item] != row)
+            useful[place] = weights[first + place] * (item != NOTHING and excluded_in[item] != row)
         picked = _pick(useful[:count], draws[row])
         if picked != NOTHING:
             heard[row] = favourites[friends[first + picked]]

@@ -22,7 +22,13 @@ _POPULARITY_EXPONENT = 0.8
 
 
 class SyntheticWorld(NamedTuple):
-    """Items, true affinities, and how readily each item is come across."""
+    """What is true of a synthetic population and its items.
+
+    Attributes:
+        catalogue: The items' ids, titles and genres.
+        factors: Tastes (`users`), traits (`items`) and biases, which give true affinity.
+        popularity: (items,) odds that a user who browses comes across each.
+    """
 
     catalogue: Catalogue
     factors: Factors
@@ -40,8 +46,14 @@ def synthetic_world(
 ) -> SyntheticWorld:
     """Return a world whose tastes and traits have variance 1 / sqrt(traits), and their product 1.
 
-    `later` further items follow the first `items`, and leave them as they would have been. Each
-    number of `batch` draws them anew. Further users leave the earlier ones as they were too.
+    Args:
+        users: The number of users. More users do not change the earlier ones.
+        items: The number of starting items.
+        traits: The length of a taste.
+        bias_deviation: The standard deviation of users' and items' biases.
+        streams: The replicate's random streams.
+        later: The number of further items, which do not change the starting ones.
+        batch: Each value gives another draw of the further items.
     """
     deviation, rng = traits**-0.25, streams("items").generator()
     names = _GENRES.split()

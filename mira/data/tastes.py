@@ -15,12 +15,27 @@ from mira.learn.factorization.factors import Factors, directions
 
 
 class Tastes(Protocol):
+    """A distribution of a synthetic world's starting tastes."""
+
     def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
-        """Reshape a world whose tastes are independent normal draws."""
+        """Return the world with other tastes, and optionally other items.
+
+        It is called again for larger worlds as users and items arrive.
+
+        Args:
+            truth: A world whose tastes, `truth.factors.users`, are independent normal draws.
+            streams: The replicate's random streams, as in `streams("mine").generator()`.
+
+        Returns:
+            A `SyntheticWorld` with arrays of the same shapes, as `truth._replace` makes it.
+        """
 
 
 class TastesChecks(Checks):
+    """What a third party's kind of tastes must return."""
+
     def shape(self, result: Any, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
+        """Require finite arrays of unchanged shapes, and no negative popularity."""
         instance(result, SyntheticWorld)
         factors, old = result.factors, truth.factors
         arrays: dict[str, Any] = {
@@ -39,6 +54,7 @@ class Spread(Settings):
     """Tastes point evenly in all directions."""
 
     def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
+        """Return the world unchanged."""
         return truth
 
 
@@ -52,6 +68,7 @@ class Camps(Settings):
     """The share of the variance of tastes that lies between the camps."""
 
     def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
+        """Return the world with each taste mixed with the centre of the user's camp."""
         own = truth.factors.users
         n_users, traits = own.shape
         centres = streams("camps").generator().standard_normal((self.count, traits), np.float32)
@@ -75,6 +92,7 @@ class Dirichlet(Settings):
     """The lower, the more an item has a single attribute."""
 
     def shape(self, truth: SyntheticWorld, streams: Streams) -> SyntheticWorld:
+        """Return a world of the same size and popularity, with new tastes, traits and genres."""
         (n_users, traits), n_items = truth.factors.users.shape, len(truth.catalogue)
         rng = streams("user attributes").generator()
         users = rng.dirichlet(self.user_concentration * rng.dirichlet([1] * traits), n_users)

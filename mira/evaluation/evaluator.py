@@ -13,7 +13,7 @@ from mira.evaluation.splits import Split
 from mira.learn.detector import FLAGGED, detector_for
 from mira.metrics import accuracy, lists
 from mira.metrics.accuracy import known_mean
-from mira.metrics.blindness import survey_blind_spots
+from mira.metrics.blindness import measure_blind_spots
 from mira.metrics.genre_precision import GenrePrecision
 
 Measures = dict[str, Callable[[str], float]]
@@ -117,7 +117,7 @@ class Evaluator:
     def _blindness(self, fitted: FittedModel) -> Measures:
         if fitted.predictor is None:
             return {}
-        sizes, scores = survey_blind_spots(fitted.predictor.predict, self.train, self.samples)
+        sizes, scores = measure_blind_spots(fitted.predictor.predict, self.train, self.samples)
         return {
             "blind_spot": lambda group: known_mean(sizes[self.samples[group]]),
             "bl_score": lambda group: known_mean(scores[group]),

@@ -91,5 +91,5 @@ def _items(simulation: Simulation) -> Iterator[dict[str, Any]]:
 
 def _drawn(simulation: Simulation, purpose: str, among: Ints, count: int) -> Ints:
     """The same ones at every step and in every arm, as long as they are there."""
-    luck = simulation.streams(purpose).uniform(among)
-    return np.sort(among[np.argsort(luck, kind="stable")[:count]])
+    draws = simulation.streams(purpose).uniform(among)
+    return np.sort(among[np.argsort(draws, kind="stable")[:count]])

@@ -1,4 +1,4 @@
-"""Style curves (ours): from felt affinity to a point of the rating scale, taken as [0, 1]."""
+"""Style curves (ours): from perceived affinity to a point of the rating scale, taken as [0, 1]."""
 
 import numpy as np
 
@@ -9,14 +9,14 @@ _SLOPE = 0.18
 _STEEPNESS = 4.0
 
 
-def style_curve(felt: Array, extremity: Array | float) -> Floats:
+def style_curve(perceived: Array, extremity: Array | float) -> Floats:
     """A straight line at extremity 0, nearly a step at 1, and a blend in between."""
-    return polarize(np.clip(0.5 + _SLOPE * felt, 0, 1), felt, extremity)
+    return polarize(np.clip(0.5 + _SLOPE * perceived, 0, 1), perceived, extremity)
 
 
-def polarize(shares: Array, felt: Array, extremity: Array | float) -> Floats:
+def polarize(shares: Array, perceived: Array, extremity: Array | float) -> Floats:
     """Move points of the scale towards the polarized curve."""
-    polarized = 0.5 + 0.5 * np.tanh(_STEEPNESS * felt)
+    polarized = 0.5 + 0.5 * np.tanh(_STEEPNESS * perceived)
     return np.asarray(shares + extremity * (polarized - shares), np.float32)
 
 

@@ -16,7 +16,7 @@ _STYLES = {
     "damning": (0.05, 0.0, 1.0, -3.0, -1.5),
     "adoring": (0.05, 0.0, 1.0, 1.5, 3.0),
 }
-"""A share, a range of extremity, and a range of leaning: mean felt affinity over its deviation."""
+"""A share, and ranges of extremity and of leaning: mean perceived affinity over its deviation."""
 _ROUNDING = 1e-6
 """Lets a float32 rating that lies on one of the rule's limits count as lying on it."""
 

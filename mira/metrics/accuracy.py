@@ -16,10 +16,12 @@ def known_mean(values: Array) -> float:
 
 
 def rmse(errors: Array) -> float:
+    """Return the root mean square of the errors that are not NaN."""
     return float(np.sqrt(known_mean(np.square(errors, dtype=np.float64))))
 
 
 def mae(errors: Array) -> float:
+    """Return the mean absolute value of the errors that are not NaN."""
     return known_mean(np.abs(errors))
 
 
@@ -39,9 +41,12 @@ def rated_in(ratings: Ratings, users: Array, items: Array) -> Bools:
 
 
 def ranking_accuracy(lists: Ints, relevant: Ratings, k: int) -> dict[str, Array]:
-    """NDCG, average precision, precision and recall at k for each user's list of at most k items.
+    """Return `ndcg`, `map`, `precision` and `recall` at k, each with an entry per user.
 
-    They are NaN for a user with no relevant item.
+    Args:
+        lists: (users, at most k) items, best first, padded with NOTHING.
+        relevant: The pairs that count as hits. A user without any gets NaN.
+        k: The cut-off.
     """
     hits = rated_in(relevant, np.arange(len(lists))[:, None], lists)
     wanted, found = relevant.by_user.lengths, hits.sum(axis=1)

@@ -11,12 +11,19 @@ from mira.metrics.lists import blind_spots
 _PAIRS_PER_BLOCK = 250_000
 
 
-def survey_blind_spots(
+def measure_blind_spots(
     predict: Callable[[Ints, Ints], Floats], ratings: Ratings, samples: Mapping[str, Ints]
 ) -> tuple[Array, dict[str, Array]]:
-    """The share of the items in each sampled user's blind spot, and each sample's BL scores.
+    """Return the sizes of users' blind spots, and items' BL scores.
 
-    An item's BL score is the share of its non-raters who are blind to it, or NaN if it has none.
+    Args:
+        predict: Gives predicted ratings for (rows,) users and (rows, k) items.
+        ratings: The training ratings.
+        samples: Named sets of user indices.
+
+    Returns:
+        (users,) shares of the items in each blind spot, NaN for a user in no sample; and for each
+        sample, (items,) shares of the non-raters who are blind to the item, NaN if it has none.
     """
     sampled, n_items = np.unique(np.concatenate(list(samples.values()))), ratings.n_items
     sizes, block = np.full(ratings.n_users, np.nan), max(1, _PAIRS_PER_BLOCK // n_items)

@@ -14,7 +14,7 @@ READINGS = "any", "combination", "share"
 
 
 class GenrePrecision:
-    """Knows each user's favourite genres, and favourite whole sets of genres, from their likes."""
+    """Precision against each user's most liked genres, and most liked whole sets of genres."""
 
     def __init__(self, ratings: Ratings, genres: Bools, stream: Stream) -> None:
         """`stream` chooses among a user's equally common genres, or sets."""

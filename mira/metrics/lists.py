@@ -7,20 +7,21 @@ from mira.core.native.kernels import inline, kernel
 
 SIGHT = 0.95
 """A user sees the items predicted within this share of their best (Sun and Nasraoui 2021)."""
-_REMEMBERED = 2**14
+_CACHED_PAIRS = 2**14
 
 
 def exposure(lists: Ints, n_items: int) -> Offsets:
-    """How often each item is shown."""
+    """Return (n_items,) counts of how often each item stands in `lists`."""
     return np.bincount(lists.ravel() - NOTHING, minlength=n_items + 1)[1:]
 
 
 def coverage(shown: Offsets) -> float:
+    """Return the share of items that were shown at all, from (items,) counts."""
     return np.count_nonzero(shown) / len(shown)
 
 
 def gini(shown: Offsets) -> float:
-    """0 if all items are shown equally often, near 1 if one takes all. Unshown items count."""
+    """Return the Gini index of (items,) counts, zeros included. It is 0 if all are equal."""
     weights = 2 * np.arange(len(shown)) + 1 - len(shown)
     return float((weights * np.sort(shown)).sum() / (len(shown) * shown.sum()))
 
@@ -58,7 +59,7 @@ def diversity(lists: Ints, units: Rows, width: int) -> Floats:
     """
     result = np.full(len(lists), np.nan, np.float32)
     laid_out, closest = np.zeros(width, np.float32), np.empty(lists.shape[1], np.float32)
-    pairs, cosines = np.full(_REMEMBERED, NOTHING), np.empty(_REMEMBERED, np.float32)
+    pairs, cosines = np.full(_CACHED_PAIRS, NOTHING), np.empty(_CACHED_PAIRS, np.float32)
     for row in range(len(lists)):
         size = 0
         while size < lists.shape[1] and lists[row, size] != NOTHING:
@@ -69,7 +70,7 @@ def diversity(lists: Ints, units: Rows, width: int) -> Floats:
             for b in range(a):
                 other = lists[row, b]
                 pair = np.int64(min(item, other)) * len(units.starts) + max(item, other)
-                slot = pair % _REMEMBERED
+                slot = pair % _CACHED_PAIRS
                 if pairs[slot] != pair:
                     if not is_laid_out:
                         _lay_out(units, item, np.float32(1), laid_out)

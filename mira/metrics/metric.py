@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import override
 
 from mira.core.arrays import Array, Ints
 from mira.core.guard import Checks, OutputError, shaped
@@ -32,12 +33,22 @@ class Metric(Settings):
             cls.label = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).capitalize()
 
     def measure(self, group: Group) -> float | None:
-        """Return a finite number for a group of users, or None if it has none."""
+        """Return the metric's value for a group of users. It must change nothing.
+
+        Args:
+            group: Its `members` are user indices, and its `world` is the step's `Snapshot`.
+
+        Returns:
+            A finite number, or None if the metric is undefined for this group.
+        """
         raise NotImplementedError
 
 
 class MetricChecks(Checks):
+    """What a third party's metric must return."""
+
     def measure(self, result: Any, group: Group) -> float | None:
+        """Require a finite number, or None."""
         if result is None:
             return None
         if not isinstance(result, Real | np.bool_) or not np.isfinite(float(result)):
@@ -49,12 +60,16 @@ METRICS: Registry[Metric] = Registry("metric", MetricChecks)
 
 
 class Mean(Metric):
-    """The mean of a value per user. A level counts only the users who are present."""
+    """A base for the mean of a value per user. A subclass writes `values`.
 
-    def values(self, world: Snapshot) -> Array:
-        """Return an entry for every user, NaN where there is none."""
+    A level (`is_rate = False`) counts only the users who are present.
+    """
+
+    def values(self, snapshot: Snapshot) -> Array:
+        """Return (users,) values for everyone so far, NaN where undefined. All groups share it."""
         raise NotImplementedError
 
+    @override
     def measure(self, group: Group) -> float | None:
         values = group.world.once(self, lambda: self.values(group.world))
         values = shaped(values, "values", group.world.present.shape)
@@ -62,45 +77,47 @@ class Mean(Metric):
 
 
 class SampledMean(Metric):
-    """The same for a costly value, estimated on a fixed sample of users."""
+    """A base for the mean of a costly value per user, estimated on a fixed sample of users."""
 
     sample: int = Field(500, ge=1, le=100_000_000)
     """About how many users it is estimated on."""
 
-    def values(self, world: Snapshot, users: Ints) -> Array | None:
-        """Return an entry for each of `users`, NaN where there is none, or None for nobody."""
+    def values(self, snapshot: Snapshot, users: Ints) -> Array | None:
+        """Return (rows,) values for (rows,) `users`, NaN where undefined, or None if all are."""
         raise NotImplementedError
 
+    @override
     def measure(self, group: Group) -> float | None:
-        world = group.world
+        snapshot = group.world
         if group.overlaps:
             users = group.own_sample(self.sample)
-            own = self.values(world, users) if len(users) else None
-            return _mean(self._known(own, users, world), None)
-        users, weights = world.once(self.sample, lambda: world.sample(self.sample))
-        values = world.once(self, lambda: self.values(world, users) if len(users) else None)
+            own = self.values(snapshot, users) if len(users) else None
+            return _mean(self._known(own, users, snapshot), None)
+        users, weights = snapshot.once(self.sample, lambda: snapshot.sample(self.sample))
+        values = snapshot.once(self, lambda: self.values(snapshot, users) if len(users) else None)
         return _mean(
-            np.where(group.mask[users], self._known(values, users, world), np.nan), weights
+            np.where(group.mask[users], self._known(values, users, snapshot), np.nan), weights
         )
 
-    def _known(self, values: Array | None, users: Ints, world: Snapshot) -> Array:
+    def _known(self, values: Array | None, users: Ints, snapshot: Snapshot) -> Array:
         if values is None:
             return np.full(len(users), np.nan)
-        counted = self.is_rate | world.present[users]
+        counted = self.is_rate | snapshot.present[users]
         return np.where(counted, shaped(values, "values", users.shape), np.nan)
 
 
 class MeanOfTaken(Metric):
     """The mean of a value per item that the group's members took in the step."""
 
-    def values(self, world: Snapshot) -> Array:
-        """Return an entry for each row of `world.taken`, NaN where there is none."""
+    def values(self, snapshot: Snapshot) -> Array:
+        """Return a value for each row of `snapshot.taken`, NaN where undefined."""
         raise NotImplementedError
 
+    @override
     def measure(self, group: Group) -> float | None:
-        world, users = group.world, group.world.taken.users
-        values = shaped(world.once(self, lambda: self.values(world)), "values", users.shape)
-        everyone = len(group.members) == len(world.present)
+        snapshot, users = group.world, group.world.taken.users
+        values = shaped(snapshot.once(self, lambda: self.values(snapshot)), "values", users.shape)
+        everyone = len(group.members) == len(snapshot.present)
         return _mean(values if everyone else values.compress(group.mask[users]), None)
 
 

@@ -12,10 +12,10 @@ ITEM_METRICS = "exposure", "uptake"
 """A group's share of the items shown in a step, and of those taken. Both are rates."""
 
 
-def item_shares(world: Snapshot, groups: Mapping[str, Ints]) -> Iterator[tuple[str, str, float]]:
+def item_shares(snapshot: Snapshot, groups: Mapping[str, Ints]) -> Iterator[tuple[str, str, float]]:
     """Yield (group, metric, value), but no metric of a step in which its events did not happen."""
-    for metric, events in zip(ITEM_METRICS, (world.slates, world.taken.items), strict=True):
-        if groups and (counts := lists.exposure(events, len(world.available))).any():
+    for metric, events in zip(ITEM_METRICS, (snapshot.slates, snapshot.taken.items), strict=True):
+        if groups and (counts := lists.exposure(events, len(snapshot.available))).any():
             shares = counts / counts.sum()
             yield from (
                 (name, metric, float(np.sum(shares[rows]))) for name, rows in groups.items()

@@ -1,6 +1,7 @@
 """Metrics of what people took in a step, and how they rated it."""
 
 import numpy as np
+from typing_extensions import override
 
 from mira.core.arrays import NOTHING, Array, Ints
 from mira.learn.ranking.tie_break import TieBreak
@@ -18,8 +19,9 @@ class Satisfaction(MeanOfTaken):
     label = "Satisfaction"
     better = "higher"
 
-    def values(self, world: Snapshot) -> Array:
-        return world.taken_affinities
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        return snapshot.taken_affinities
 
 
 @METRICS.register("regret")
@@ -31,16 +33,19 @@ class Regret(SampledMean):
     label = "Regret"
     better = "lower"
 
-    def values(self, world: Snapshot, users: Ints) -> Array:
-        truth, slates, offered = world.opening, world.slates[users], world.offered
-        tie_break = TieBreak.among(len(world.available), world.pairing)  # Only the score counts.
-        best_items = truth.best(users, offered, world.excluded(users), 1, tie_break).items
+    @override
+    def values(self, snapshot: Snapshot, users: Ints) -> Array:
+        truth, slates, offered = snapshot.opening, snapshot.slates[users], snapshot.offered
+        tie_break = TieBreak.among(
+            len(snapshot.available), snapshot.pairing
+        )  # Only the score counts.
+        best_items = truth.best(users, offered, snapshot.excluded(users), 1, tie_break).items
         best = truth.affinity(users, best_items)[:, 0]
         shown = np.where(slates == NOTHING, np.nan, truth.affinity(users, slates))
         reached = np.fmax.reduce(shown, axis=1)
         # Showing nothing must not pay, so a user who looks at an empty slate counts as shown the
         # worst item. Only an outside policy leaves a slate empty while items remain.
-        looked = world.visiting[users] & ~world.organic[users]
+        looked = snapshot.visiting[users] & ~snapshot.organic[users]
         for row in np.flatnonzero(looked & np.isnan(reached) & (best_items[:, 0] != NOTHING)):
             reached[row] = truth.affinity(users[row : row + 1], offered[None]).min()
         return np.asarray(np.maximum(best - reached, 0))
@@ -55,41 +60,51 @@ class Acceptance(Mean):
     label = "Slates accepted"
     better = "higher"
 
-    def values(self, world: Snapshot) -> Array:
-        return np.where(world.visiting & ~world.organic, world.positions != NOTHING, np.nan)
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        return np.where(
+            snapshot.visiting & ~snapshot.organic, snapshot.positions != NOTHING, np.nan
+        )
 
 
 @METRICS.register("mean_rating")
 class MeanRating(MeanOfTaken):
-    """The mean of the step's ratings. A rise means more pleasure, or kinder raters."""
+    """The mean of the step's ratings. A rise means more satisfaction, or more lenient raters."""
 
     label = "Mean rating"
     better = "higher"
     needs_ratings = True
 
-    def values(self, world: Snapshot) -> Array:
-        return world.taken.ratings
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        return snapshot.taken.ratings
 
 
 @METRICS.register("top_ratings")
 class TopRatings(MeanOfTaken):
-    """The share of the step's ratings in the top fifth of the scale. A rise means more raves."""
+    """The share of the step's ratings in the top fifth of the scale. A rise means that more
+    items are rated highly.
+    """
 
     label = "Top ratings"
     better = "higher"
     needs_ratings = True
 
-    def values(self, world: Snapshot) -> Array:
-        return world.scale.to_unit(world.taken.ratings) >= 1 - _END
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        return snapshot.scale.to_unit(snapshot.taken.ratings) >= 1 - _END
 
 
 @METRICS.register("bottom_ratings")
 class BottomRatings(MeanOfTaken):
-    """The share of the step's ratings in the bottom fifth of the scale. A rise means more pans."""
+    """The share of the step's ratings in the bottom fifth of the scale. A rise means that more
+    items are rated poorly.
+    """
 
     label = "Bottom ratings"
     better = "lower"
     needs_ratings = True
 
-    def values(self, world: Snapshot) -> Array:
-        return world.scale.to_unit(world.taken.ratings) <= _END
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        return snapshot.scale.to_unit(snapshot.taken.ratings) <= _END

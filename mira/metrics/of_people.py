@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from typing_extensions import override
 
 from mira.core.arrays import NOTHING, Array, Ints
 from mira.learn.factorization.factors import covariance, directions, dots
@@ -20,8 +21,9 @@ class RatingPolarization(Mean):
     needs_ratings = True
     is_rate = False
 
-    def values(self, world: Snapshot) -> Array:
-        return world.phi
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        return snapshot.phi
 
 
 @METRICS.register("extremity")
@@ -33,8 +35,9 @@ class Extremity(Mean):
     needs_ratings = True
     is_rate = False
 
-    def values(self, world: Snapshot) -> Array:
-        return world.extremity
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        return snapshot.extremity
 
 
 @METRICS.register("taste_polarization")
@@ -47,6 +50,7 @@ class TastePolarization(Metric):
     better = "lower"
     is_rate = False
 
+    @override
     def measure(self, group: Group) -> float | None:
         if not len(group.present) or not group.world.tastes.size:
             return None
@@ -62,9 +66,10 @@ class TasteDrift(Mean):
     better = "lower"
     is_rate = False
 
-    def values(self, world: Snapshot) -> Array:
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
         # Half the squared chord is 1 - cos, and is exactly 0 for a taste that has not moved.
-        chords = world.directions - world.start_directions
+        chords = snapshot.directions - snapshot.start_directions
         return dots(chords, chords) / 2 if chords.size else np.full(len(chords), np.nan)
 
 
@@ -78,11 +83,12 @@ class FriendAgreement(SampledMean):
     better = "lower"
     is_rate = False
 
-    def values(self, world: Snapshot, users: Ints) -> Array | None:
-        if world.ties is None or not world.tastes.size:
+    @override
+    def values(self, snapshot: Snapshot, users: Ints) -> Array | None:
+        if snapshot.ties is None or not snapshot.tastes.size:
             return None
-        ties = world.ties[users]
-        sums = ((ties @ world.directions) * world.directions[users]).sum(axis=1)
+        ties = snapshot.ties[users]
+        sums = ((ties @ snapshot.directions) * snapshot.directions[users]).sum(axis=1)
         degrees = ties.sum(axis=1)
         return np.asarray(sums / np.where(degrees > 0, degrees, np.nan))
 
@@ -101,18 +107,21 @@ class Homogenization(SampledMean):
     """A random user, the nearest in true taste, or the nearest by the back end's user vectors
     (a random one if there are no tastes, or no vectors)."""
 
-    def peers(self, world: Snapshot, users: Ints) -> Ints:
+    def peers(self, snapshot: Snapshot, users: Ints) -> Ints:
         """Each user's peer among those present, or NOTHING."""
-        if self.peer == "taste" and world.tastes.size:
-            return nearest_peers(users, world.directions, world.present, world.pairing)
-        if self.peer == "recommender" and world.user_vectors:
-            units = directions(world.user_vectors())
-            return nearest_peers(users, units, world.present, world.pairing)
-        return random_peers(users, world.present, world.pairing)
+        if self.peer == "taste" and snapshot.tastes.size:
+            return nearest_peers(users, snapshot.directions, snapshot.present, snapshot.pairing)
+        if self.peer == "recommender" and snapshot.user_vectors:
+            units = directions(snapshot.user_vectors())
+            return nearest_peers(users, units, snapshot.present, snapshot.pairing)
+        return random_peers(users, snapshot.present, snapshot.pairing)
 
-    def values(self, world: Snapshot, users: Ints) -> Array:
-        peers = self.peers(world, users)
-        indices = jaccard(world.rated.take(users), world.rated.take(peers), len(world.available))
+    @override
+    def values(self, snapshot: Snapshot, users: Ints) -> Array:
+        peers = self.peers(snapshot, users)
+        indices = jaccard(
+            snapshot.rated.take(users), snapshot.rated.take(peers), len(snapshot.available)
+        )
         return np.where(peers == NOTHING, np.nan, indices)
 
 
@@ -124,6 +133,7 @@ class Retention(Metric):
     better = "higher"
     is_rate = False
 
+    @override
     def measure(self, group: Group) -> float | None:
         arrived = np.count_nonzero(group.world.arrived[group.members])
         return len(group.present) / int(arrived) if arrived else None
@@ -139,12 +149,13 @@ class Exhausted(Mean):
     better = "lower"
     is_rate = False
 
-    def values(self, world: Snapshot) -> Array:
-        offered = np.count_nonzero(world.available)
-        exhausted = world.rated.lengths >= offered
-        rows = world.rated.take(np.flatnonzero(exhausted))
-        seen = np.bincount(
-            rows.owners(), world.available[rows.columns[rows.places()]], len(rows.ends)
+    @override
+    def values(self, snapshot: Snapshot) -> Array:
+        offered = np.count_nonzero(snapshot.available)
+        exhausted = snapshot.rated.lengths >= offered
+        rows = snapshot.rated.take(np.flatnonzero(exhausted))
+        rated = np.bincount(
+            rows.owners(), snapshot.available[rows.columns[rows.places()]], len(rows.ends)
         )
-        exhausted[exhausted.copy()] = seen == offered
+        exhausted[exhausted.copy()] = rated == offered
         return np.asarray(exhausted)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import override
 
 from mira.core.arrays import NOTHING, Array, Ints, Rows
 from mira.learn.items.genres import genre_sums
@@ -21,10 +22,11 @@ class Diversity(SampledMean):
     label = "Slate diversity"
     better = "higher"
 
-    def values(self, world: Snapshot, users: Ints) -> Array | None:
-        if not (width := world.tastes.shape[1] or world.genres.shape[1]):
+    @override
+    def values(self, snapshot: Snapshot, users: Ints) -> Array | None:
+        if not (width := snapshot.tastes.shape[1] or snapshot.genres.shape[1]):
             return None
-        return lists.diversity(world.slates[users], world.item_units, width)
+        return lists.diversity(snapshot.slates[users], snapshot.item_units, width)
 
 
 @METRICS.register("genre_entropy")
@@ -36,11 +38,12 @@ class GenreEntropy(SampledMean):
     label = "Genre entropy"
     better = "higher"
 
-    def values(self, world: Snapshot, users: Ints) -> Array:
-        slates = world.slates[users]
+    @override
+    def values(self, snapshot: Snapshot, users: Ints) -> Array:
+        slates = snapshot.slates[users]
         shown = slates != NOTHING
         rows = Rows.packed(shown.sum(axis=1), slates[shown], np.ones(shown.sum(), np.float32))
-        votes = genre_sums(rows, np.square(world.genres))  # Squares of a unit row add up to 1.
+        votes = genre_sums(rows, np.square(snapshot.genres))  # Squares of a unit row add up to 1.
         totals = votes.sum(axis=1, keepdims=True)
         shares = votes / np.where(totals > 0, totals, np.nan)
         return np.asarray((shares * np.log2(1 / np.where(shares > 0, shares, 1))).sum(axis=1))
@@ -55,8 +58,11 @@ class Novelty(SampledMean):
     label = "Novelty"
     better = "higher"
 
-    def values(self, world: Snapshot, users: Ints) -> Array:
-        return lists.novelty(world.slates[users], world.item_counts, int(world.arrived.sum()))
+    @override
+    def values(self, snapshot: Snapshot, users: Ints) -> Array:
+        return lists.novelty(
+            snapshot.slates[users], snapshot.item_counts, int(snapshot.arrived.sum())
+        )
 
 
 @METRICS.register("coverage")
@@ -68,6 +74,7 @@ class Coverage(Metric):
     label = "Coverage"
     better = "higher"
 
+    @override
     def measure(self, group: Group) -> float | None:
         return lists.coverage(group.exposure) if len(group.exposure) else None
 
@@ -81,6 +88,7 @@ class Gini(Metric):
     label = "Gini of exposure"
     better = "lower"
 
+    @override
     def measure(self, group: Group) -> float | None:
         return lists.gini(group.exposure) if group.exposure.any() else None
 
@@ -98,13 +106,14 @@ class BlindSpots(SampledMean):
     sample: int = Field(32, ge=1, le=100_000_000)
     """About how many users it is estimated on."""
 
-    def values(self, world: Snapshot, users: Ints) -> Array | None:
-        items = world.offered
-        if world.predict is None or not len(items):
+    @override
+    def values(self, snapshot: Snapshot, users: Ints) -> Array | None:
+        items = snapshot.offered
+        if snapshot.predict is None or not len(items):
             return None
         blocks = min(len(users), 1 + len(users) * len(items) // _PAIRS_AT_ONCE)
         shares = []
         for block in np.array_split(users, blocks):
-            predictions = world.predict(block, np.tile(items, (len(block), 1)))
-            shares.append(lists.blind_spots(predictions, world.scale.low).mean(axis=1))
+            predictions = snapshot.predict(block, np.tile(items, (len(block), 1)))
+            shares.append(lists.blind_spots(predictions, snapshot.scale.low).mean(axis=1))
         return np.concatenate(shares)

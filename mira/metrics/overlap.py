@@ -24,8 +24,8 @@ def nearest_peers(users: Ints, units: Floats, present: Bools, rng: Stream) -> In
 
     `rng` chooses among the equally near.
     """
-    barred = np.where(present, 0, -np.inf).astype(np.float32)
-    factors = Factors.unbiased(units, units)._replace(item_biases=barred)
+    penalties = np.where(present, 0, -np.inf).astype(np.float32)
+    factors = Factors.unbiased(units, units)._replace(item_biases=penalties)
     themselves = Rows.packed(np.ones(len(users), int), users, np.zeros(len(users), np.float32))
     ranker = Ranker(factors, TieBreak.among(len(units), rng))
     return ranker.best(users, themselves, 1).items[:, 0]
@@ -35,13 +35,13 @@ def nearest_peers(users: Ints, units: Floats, present: Bools, rng: Stream) -> In
 def jaccard(left: Rows, right: Rows, n_items: int) -> Floats:
     """For each pair of rows, the items in both over the items in either; NaN if both are empty."""
     indices = np.empty(len(left.starts), np.float32)
-    seen_in = np.full(n_items, NOTHING, np.int32)
+    marked_in = np.full(n_items, NOTHING, np.int32)
     for row in range(len(indices)):
         for entry in range(left.starts[row], left.ends[row]):
-            seen_in[left.columns[entry]] = row
+            marked_in[left.columns[entry]] = row
         shared = 0
         for entry in range(right.starts[row], right.ends[row]):
-            shared += seen_in[right.columns[entry]] == row
+            shared += marked_in[right.columns[entry]] == row
         sizes = left.ends[row] - left.starts[row] + right.ends[row] - right.starts[row]
         indices[row] = shared / (sizes - shared)
     return indices

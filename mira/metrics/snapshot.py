@@ -1,4 +1,4 @@
-"""What a metric gets to see: the world after one step, and one group's part of it."""
+"""What a metric can read: the state after one step, and one group of users."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _LEAST_PER_COHORT, _LEAST_PER_GROUP = 8, 32
 
 
 class Sample(NamedTuple):
-    """Some users, and how many each stands for."""
+    """(rows,) user indices, and (rows,) how many users of the population each stands for."""
 
     users: Ints
     weights: Array
@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The world after a step. Arrays have a row for each user or item so far, there or not.
+    """The state after a step. Arrays have a row for each user or item so far, present or not.
 
     A metric must change none of them.
 
@@ -45,7 +45,7 @@ class Snapshot:
             have no columns if the preference model has no tastes.
         opening: Gives true `interest` and `affinity` as they were when the step opened.
         extremity: Each user's, from 0 to 1.
-        present, arrived: Who is there, and who has joined, whether or not they have left since.
+        present, arrived: Who is present, and who has joined, whether or not they have left since.
         rated: Each user's items (`columns`) with their latest ratings (`values`), oldest first.
         repeats: Whether an item can be taken again.
         histograms: (users, bins) counts of ratings, which `detector` turns into `phi`.
@@ -100,7 +100,10 @@ class Snapshot:
     _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Return what `compute` gave the first time for this key, to share it between groups."""
+        """Return `compute()`, which is called only once per step for each `key`.
+
+        Groups use it to share work.
+        """
         if key not in self._kept:
             self._kept[key] = compute()
         value: Value = self._kept[key]
@@ -108,12 +111,12 @@ class Snapshot:
 
     @cached_property
     def phi(self) -> Floats:
-        """Each user's polarization score."""
+        """(users,) polarization scores, from 0 to 1."""
         return self.detector.score(self.histograms)
 
     @cached_property
     def directions(self) -> Floats:
-        """`tastes` at length 1."""
+        """(users, traits) `tastes` at length 1."""
         return directions(self.tastes)
 
     @property
@@ -128,7 +131,7 @@ class Snapshot:
 
     @cached_property
     def item_counts(self) -> Offsets:
-        """How many users have rated each item."""
+        """(items,) how many different users have rated each item."""
         if not self.repeats:
             return self.item_ratings
         return np.bincount(self.rated.columns, minlength=len(self.available))
@@ -148,7 +151,7 @@ class Snapshot:
         return rated._replace(ends=rated.ends - (edges[1] - edges[0]))
 
     def sample(self, size: int) -> Sample:
-        """Return about `size` users, from each cohort in proportion but never only a few.
+        """Return about `size` users: from each cohort in proportion, and at least 8 if it has them.
 
         They are the same in every step and arm, except that those who leave are replaced.
         """
@@ -165,9 +168,12 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Some users. `members` are ascending indices, and include those who have left.
+    """The users for whom a metric is measured: everyone, a cohort, or a group by attribute.
 
-    A group that `overlaps` the cohorts is estimated on a sample of its own.
+    Attributes:
+        world: The step's `Snapshot`.
+        members: Ascending user indices, including those who have left.
+        overlaps: Whether it cuts across cohorts, and so is estimated on a sample of its own.
     """
 
     world: Snapshot
@@ -175,21 +181,21 @@ class Group:
     overlaps: bool = False
 
     def own_sample(self, size: int) -> Ints:
-        """Return the group's share of a sample of `size` users, but never only a few."""
-        world = self.world
-        here = self.members[(world.present | world.visiting)[self.members]]
-        count = max(_LEAST_PER_GROUP, size * len(self.members) // len(world.present))
-        order = np.argsort(world.streams("sample").uniform(here), kind="stable")
+        """Return the group's share of a sample of `size` users, and at least 32 if it has them."""
+        snapshot = self.world
+        here = self.members[(snapshot.present | snapshot.visiting)[self.members]]
+        count = max(_LEAST_PER_GROUP, size * len(self.members) // len(snapshot.present))
+        order = np.argsort(snapshot.streams("sample").uniform(here), kind="stable")
         return np.asarray(here[order[:count]])
 
     @cached_property
     def present(self) -> Ints:
-        """The members who are there."""
+        """The indices of the members who have joined and not left."""
         return np.asarray(self.members[self.world.present[self.members]])
 
     @cached_property
     def mask(self) -> Bools:
-        """For every user, whether they are a member."""
+        """(users,) whether each user is a member."""
         mask = np.zeros_like(self.world.present)
         mask[self.members] = True
         return mask

@@ -22,6 +22,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: Array) -> Estimate:
+    """Return the `Estimate` of the mean of independent values. NaN is left out."""
     from scipy.special import stdtr, stdtrit
 
     values = values[~np.isnan(values)]

@@ -39,7 +39,7 @@ _NOISE = CohortSettings().noise
 
 @dataclass(frozen=True, eq=False)
 class RealWorld:
-    """A data set and the truth fitted to it, which all its arms and replicates share."""
+    """A data set and the true preferences fitted to it, which all its arms and replicates share."""
 
     data: Dataset
     evidence: Ratings
@@ -110,7 +110,16 @@ def _read(settings: WorldSettings) -> Dataset:
 
 
 def calibrate(data: Dataset, traits: int, streams: Streams) -> RealWorld:
-    """Fit people to most of the ratings, check them on the rest, and continue the fit on all."""
+    """Fit people to most of the ratings, check them on the rest, and continue the fit on all.
+
+    Args:
+        data: Ratings or clicks.
+        traits: The length of a taste.
+        streams: The random streams of the split and the fit.
+
+    Returns:
+        The fitted people, with the fidelity table from the check.
+    """
     ratings = data.ratings
     settings = TraitSettings.parse({"rank": traits, **_SWEEPS})
     scale = LIKES if ratings.scale.is_clicks else ratings.scale
@@ -144,7 +153,7 @@ def _check_clicks(model: TraitModel, clicks: Ratings, streams: Streams) -> list[
     for repeat in range(_REPEATS):
         errors = _NOISE * replace(streams, replicate=repeat)("appeal").normal(*pairs)
         order = np.lexsort((-truth.factors.score(*pairs) - errors, offered.users))
-        # Each user's row starts with their ones, which so go to the most appealing items.
+        # Each user's clicks come first in their row, so they go to the most appealing items.
         picks.append(offered.values[np.argsort(order)])
     return click_rows(offered, picks, training, model.factors)
 
@@ -176,6 +185,6 @@ def default_ratings(
     for start in range(0, len(users), _BLOCK):
         block = slice(start, start + _BLOCK)
         pairs = users[block], items[block]
-        felt = truth.score(*pairs) + _NOISE * feeling.normal(*pairs)
-        values[block] = styles.rate(users[block], felt, items[block])
+        perceived = truth.score(*pairs) + _NOISE * feeling.normal(*pairs)
+        values[block] = styles.rate(users[block], perceived, items[block])
     return values

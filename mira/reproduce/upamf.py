@@ -22,7 +22,7 @@ from mira.evaluation.splits import draw_split
 from mira.learn.depolarize import depolarize
 from mira.learn.detector import detector_for
 from mira.learn.raters import rule_labels
-from mira.metrics.blindness import survey_blind_spots
+from mira.metrics.blindness import measure_blind_spots
 from mira.modules.backends import Predicts
 from mira.report.plots import Plot
 from mira.reproduce import upamf_claims
@@ -180,7 +180,7 @@ def _compare(
             ]
             assert isinstance(fitted.backend, Predicts)
             everyone = {"all": evaluator.samples["all"]}
-            by_item = survey_blind_spots(fitted.backend.predict, evaluator.train, everyone)[1][
+            by_item = measure_blind_spots(fitted.backend.predict, evaluator.train, everyone)[1][
                 "all"
             ]
             items = {"item": split.train.catalogue.ids, "value": by_item}

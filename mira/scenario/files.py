@@ -22,11 +22,21 @@ _CYCLE = "recommender", "cycle", "name"
 
 
 def shipped_scenarios() -> dict[str, Path]:
+    """Return the file of each scenario that comes with MIRA, by name."""
     folder = Path(mira.scenarios.__file__).parent
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def load_scenario(source: ScenarioSource = None, overrides: Overrides | None = None) -> Scenario:
+    """Return a checked scenario.
+
+    Args:
+        source: A scenario, its tables, its file, the name of a shipped one, or None for the demo.
+        overrides: Dotted keys with values, or strings of the form KEY=VALUE.
+
+    Raises:
+        MiraError: If it cannot be read, or a setting is invalid.
+    """
     changes = parse_overrides(overrides)
     if isinstance(source, Scenario):
         if not changes:

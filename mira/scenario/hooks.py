@@ -21,17 +21,26 @@ class Hook:
         self.settings = settings
 
     def before_step(self, simulation: Any) -> None:
-        """Act as a step opens. Items published or retired here are so in this step."""
+        """Act as a step opens, before arrivals and visits.
+
+        An item that is published or retired here is on or off offer in this same step.
+        """
 
     def after_step(self, simulation: Any) -> None:
         """Act once a step has closed, before it is measured and recorded."""
 
     def step_columns(self, simulation: Any) -> Mapping[str, float | str]:
-        """Return a number or a text for each name, for the table `steps`, and change nothing."""
+        """Return columns for the table `steps`: a number or a text under each name.
+
+        The names and types must be the same at every call, and it must change nothing.
+        """
         return {}
 
     def user_columns(self, simulation: Any) -> Mapping[str, ArrayLike]:
-        """Return an entry per user for each name, for the table `users`, and change nothing."""
+        """Return columns for the table `users`: (len(simulation.people),) values under each name.
+
+        The names and types must be the same at every call, and it must change nothing.
+        """
         return {}
 
 

@@ -70,6 +70,8 @@ def describe_settings(settings: type[Settings]) -> dict[str, dict[str, str]]:
 
 
 def catalogue_of_parts() -> dict[str, dict[str, Any]]:
+    """Return each registered component's `summary` and `settings`, by kind and name."""
+
     def described(entry: Entry) -> dict[str, Any]:
         return {"summary": entry.summary, "settings": describe_settings(entry.settings)}
 

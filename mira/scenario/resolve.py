@@ -12,7 +12,7 @@ from mira.core.formats import FORMAT, checked_format
 from mira.core.overrides import Key, Leaves, Schema, dotted, split_key
 from mira.data import KNOWN
 from mira.scenario.migrations import old_defaults, old_reserves
-from mira.scenario.schedule import SCHEDULE, objection, step_of, timeline, unscheduled
+from mira.scenario.schedule import SCHEDULE, schedule_error, step_of, timeline, unscheduled
 from mira.scenario.schema import Phase, Setup
 from mira.scenario.shared import is_shared, merged, spelled_out
 
@@ -63,20 +63,22 @@ class Scenario:
 
     @property
     def control(self) -> str:
+        """The name of the first arm, with which the others are compared."""
         return next(iter(self.arms))
 
     @property
     def first(self) -> Setup:
-        """Where to read what all setups share, such as `steps`."""
+        """The setup of the first cell and arm, for settings that all share, such as `steps`."""
         return self.setups[0, self.control]
 
     @property
     def units(self) -> list[Unit]:
-        """Replicate by replicate, so that a run cut short still compares all arms."""
+        """All units by replicate, so that a run cut short still compares all arms."""
         replicates = range(self.first.replicates)
         return [Unit(cell, arm, replicate) for replicate in replicates for cell, arm in self.setups]
 
     def unit(self, cell: int = 0, arm: str | None = None, replicate: int = 0) -> Unit:
+        """Return a unit, by default of the first arm, or raise a MiraError if there is none."""
         if arm is not None and arm not in self.arms:
             raise MiraError(f"Unknown arm '{arm}'. {suggest(arm, self.arms)}")
         limits = ("cell", cell, len(self.cells)), ("replicate", replicate, self.first.replicates)
@@ -156,7 +158,7 @@ class Scenario:
         swept = _merge(*self.cells)
         varied = {f"arms.{arm}": leaves for arm, leaves in self.arms.items()} | {"sweep": swept}
         for key in _merge(self.written, self.overridden, *varied.values()):
-            if reason := objection(key, _CHANGEABLE):
+            if reason := schedule_error(key, _CHANGEABLE):
                 raise self._error(self._blame(f"{dotted(key)}: {reason}"))
         for layer, leaves in varied.items():
             for key in leaves:

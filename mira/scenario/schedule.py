@@ -13,6 +13,7 @@ def step_of(key: Key) -> int:
 
 
 def unscheduled(key: Key) -> Key:
+    """Return a key without its prefix `schedule.STEP`, if it has one."""
     return key[2:] if key[0] == SCHEDULE else key
 
 
@@ -26,8 +27,8 @@ def timeline(leaves: Leaves) -> dict[int, Leaves]:
     return phases
 
 
-def objection(key: Key, changeable: tuple[str, ...]) -> str | None:
-    """Why a key cannot be scheduled, if it cannot."""
+def schedule_error(key: Key, changeable: tuple[str, ...]) -> str | None:
+    """Return why a scheduled key is invalid, or None. Only `changeable` tables can change."""
     if key[0] != SCHEDULE:
         return None
     digits = key[1] if len(key) > 2 else ""

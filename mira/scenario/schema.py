@@ -32,7 +32,7 @@ _REAL_SIZES = {"users": "all", "items": "all", "history": "auto", "traits": 16}
 
 
 class WorldSettings(Reading):
-    """Where the users, the items and their truth come from."""
+    """Where the users, the items and their true preferences come from."""
 
     data: Annotated[Literal["synthetic"] | Path, _IN_ORDER] = "synthetic"
     """A file, folder or zip of ratings, a name such as "ml-1m", or "synthetic"."""
@@ -152,7 +152,7 @@ class Setup(Phase):
     steps: int = Field(40, ge=1, le=1_000_000)
     """Rounds of visits."""
     replicates: int = Field(5, ge=1, le=10_000)
-    """Repeats of every arm, each with a new world and new luck."""
+    """Repeats of every arm, each with a new world and new random draws."""
     window: int = Field(10, ge=1)
     """The closing steps over which the summary averages rates."""
     measure_every: int = Field(1, ge=1)

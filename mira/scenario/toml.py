@@ -23,6 +23,7 @@ _BACKSLASH = (
 
 
 def read_tables(path: Path) -> dict[str, Any]:
+    """Return a TOML file's tables. Raise a MiraError if it is invalid, too large or too deep."""
     if path.stat().st_size > MOST_BYTES:
         raise MiraError(f"{path} is larger than {MOST_BYTES:,} bytes, the limit for a scenario.")
     text = read_text(path, str(path))

@@ -70,14 +70,14 @@ def draw_synthetic(
     """
     first = int(settings.items)
     sizes = n_users, first, settings.traits, settings.bias_deviation
-    world: SyntheticWorld = settings.tastes.build().shape(
+    truth: SyntheticWorld = settings.tastes.build().shape(
         synthetic_world(*sizes, streams, n_items - first, batch), streams
     )
-    factors, ones = world.factors, np.ones(n_users, np.float32)
+    factors, ones = truth.factors, np.ones(n_users, np.float32)
     biases = factors.user_biases + np.float32(factors.mean)
     return (
         UserBatch(numbered(n_users), factors.users, biases, 0 * ones, ones, None, {}),
-        ItemBatch(world.catalogue, factors.items, factors.item_biases, world.popularity),
+        ItemBatch(truth.catalogue, factors.items, factors.item_biases, truth.popularity),
     )
 
 

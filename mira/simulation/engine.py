@@ -1,4 +1,4 @@
-"""The parts of Mesa's model that a simulation must steer: its clock, and its agents' ids."""
+"""The parts of Mesa's model that a simulation overrides: its clock, and its agents' ids."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ class Engine(mesa.Model):  # type: ignore[misc]
     """A Mesa model whose users' agents are made on first use, in Mesa 3.3 to 3.5.
 
     Attributes:
-        others: The agents that are no users, by id.
+        others: The agents that are not users, by id.
     """
 
     roster: Roster

@@ -51,7 +51,7 @@ class Simulation(Engine):
 
     Attributes:
         phase: The settings in force.
-        people, items, society: The truth: a `Population`, an `ItemPool` and their ties.
+        people, items, society: The true state: a `Population`, an `ItemPool` and a `Society`.
         platform: The recommender, with its own log.
         cohorts: An `AgentSet` of the cohorts, which step their members.
         datacollector: A few figures for every step. Replace it to collect others yourself.
@@ -84,7 +84,7 @@ class Simulation(Engine):
         if is_new and type(self) is Simulation:  # A subclass may give any setting an effect.
             alike = [other for other in scenario.setups.values() if other.world == setup.world]
             warn_of_unused(alike, self._real_worlds.is_clicks, scenario.source)
-        self._settle()
+        self._refresh()
         self.hooks = {hook.name: hook.build(self) for hook in setup.hooks}
         self.datacollector = self._collector = mesa.DataCollector(views.STEP_REPORTERS)
         self._collector.collect(self)
@@ -170,7 +170,7 @@ class Simulation(Engine):
         self.items.count_showings(shown)
         self.platform.record(step, visitors, shown, taken)
         self.observer.count_ratings(taken)
-        self._settle()
+        self._refresh()
         for hook in self.hooks.values():
             hook.after_step(self)
         self._resize()
@@ -244,7 +244,7 @@ class Simulation(Engine):
         write_state(Path(path), self._identity(), arrays)
 
     def restore(self, path: Path | str) -> None:
-        """Go on from a file that `save` wrote, in this release or an earlier one."""
+        """Resume from a file that `save` wrote, in this release or an earlier one."""
         arrays, format = read_state(Path(path), self._identity())
         self.roster.clear()
         if self.now or (len(self.people), len(self.items)) != self._start_sizes:
@@ -263,7 +263,7 @@ class Simulation(Engine):
             restore_state(part, arrays, prefix)
         self.platform.restore(arrays, "platform.", now)
         self._restore_others(arrays)
-        self._settle()
+        self._refresh()
         for user, prefix in self.roster.stateful():
             restore_state(user, arrays, prefix)
 
@@ -301,8 +301,8 @@ class Simulation(Engine):
             self.platform.grow(self.people.ids, self.items.catalogue)
             self._sizes = sizes
 
-    def _settle(self) -> None:
-        """Bring what follows from the state up to date."""
+    def _refresh(self) -> None:
+        """Update the agents, the snapshot and `running` after the state has changed."""
         self.roster.update(self.people.present)
         self.forget_snapshot()
         self._closed, self._is_open, self.running = self.now, False, self.now < self.setup.steps

@@ -32,7 +32,7 @@ STEP_REPORTERS: dict[str, Callable[[Any], float]] = {
     "satisfaction": lambda model: _mean(model.people.visits.affinities),
     "mean_rating": lambda model: _mean(model.people.visits.ratings),
 }
-"""Figures of a step that cost next to nothing: who and what is there, and what was taken."""
+"""Cheap figures of a step: counts of users, items, visits and picks, and two means."""
 
 
 def user_table(people: Population, cohorts: Array, phi: Floats) -> dict[str, Array]:

@@ -8,9 +8,9 @@ import numpy as np
 from mira.agents.behaviour.organic import browse
 from mira.agents.behaviour.rules import Rules
 from mira.agents.items import ItemBatch, ItemPool
-from mira.agents.membership import deal, deal_newcomers
+from mira.agents.membership import assign_cohorts, assign_newcomers
 from mira.agents.population import Population, UserBatch
-from mira.agents.social.networks import Crowd
+from mira.agents.social.networks import Nodes
 from mira.agents.social.society import Society
 from mira.core.arrays import NOTHING, Ints
 from mira.core.dataset import Dataset
@@ -32,10 +32,12 @@ _Start = tuple[Dataset, UserBatch, ItemBatch, Ints]
 
 
 class World:
-    """Everything of a simulation but the platform. It holds nobody and nothing that has yet to
-    arrive, unless the scenario reserves them.
+    """A simulation's users, items and ties: everything but the platform.
+
+    It holds no user or item that has yet to arrive, unless the scenario reserves them.
 
     Attributes:
+        people, items, society: The `Population`, the `ItemPool` and the `Society`.
         start: The ids, the catalogue and the ratings at step 0.
         cohorts: Each user's cohort, as an index into the setup's cohorts.
         finder: Turns the ids in a scenario and its files into rows.
@@ -45,7 +47,7 @@ class World:
         settings = setup.world
         self._setup, self._streams = setup, streams
         real = None if settings.is_synthetic else real_worlds(settings)
-        start = _sample(setup, streams, real) if real else _invent(setup, streams)
+        start = _sample(setup, streams, real) if real else _synthesize(setup, streams)
         self.start, users, items, self._reserved_items = start
         if not settings.has_tastes:
             users = users._replace(tastes=users.tastes[:, :0].copy())
@@ -66,12 +68,12 @@ class World:
             for name, cohort in setup.cohorts.items()
             if isinstance(cohort.members, Path)
         }
-        self.cohorts = self._deal_starting_users()
+        self.cohorts = self._assign_starting_users()
         self._start_extremity(setup, 0)
         if not real:
             self.start = replace(self.start, ratings=self._first_ratings())
         self._data = self.start
-        self.society = Society(setup.society, self.people, self.crowd)
+        self.society = Society(setup.society, self.people, self.nodes)
 
     @property
     def data(self) -> Dataset:
@@ -88,11 +90,11 @@ class World:
             )
         return self._data
 
-    def crowd(self, size: int) -> Crowd:
+    def nodes(self, size: int) -> Nodes:
         """Return the first `size` users, for a network to connect."""
         people, finder = self.people, self.finder.among(self.people.ids, size)
         tastes, present = people.start.tastes[:size], people.present[:size]
-        return Crowd(tastes, self.cohorts[:size], finder.find, finder.ties, present)
+        return Nodes(tastes, self.cohorts[:size], finder.find, finder.ties, present)
 
     def adopt(self, phase: Phase, before: Phase) -> None:
         """Apply a scheduled change. A style with another starting extremity undoes hardening."""
@@ -116,7 +118,7 @@ class World:
             self.items.add(batch)
 
     def add_users(self, count: int, phase: Phase) -> None:
-        """Give the population at least `count` rows, and deal the new ones into cohorts."""
+        """Give the population at least `count` rows, and assign the new ones to cohorts."""
         people, first, offset = self.people, len(self.people), len(self.start.user_ids)
         if count <= first:
             return
@@ -125,8 +127,10 @@ class World:
         founders = slice(self._n_founders)
         scores, listed = people.start.polarization, self._listed_rows(first, count)
         earlier, stream = (self.cohorts[founders], scores[founders]), self._streams("newcomers")
-        dealt = deal_newcomers(self._setup.cohorts, listed, scores[first:], first, *earlier, stream)
-        self.cohorts = np.concatenate([self.cohorts, dealt])
+        assigned = assign_newcomers(
+            self._setup.cohorts, listed, scores[first:], first, *earlier, stream
+        )
+        self.cohorts = np.concatenate([self.cohorts, assigned])
         self._start_extremity(phase, first)
 
     def _listed_rows(self, first: int, last: int) -> dict[str, Ints]:
@@ -137,13 +141,15 @@ class World:
             for name, members in self._listed.items()
         }
 
-    def _deal_starting_users(self) -> Ints:
-        """Reserved users are dealt by themselves, so that they change nothing about founders."""
+    def _assign_starting_users(self) -> Ints:
+        """Reserved users are assigned by themselves, so that they change nothing about founders."""
         founders, scores = self._n_founders, self.people.start.polarization
         parts = (0, founders, "cohorts"), (founders, len(scores), "newcomers' cohorts")
         return np.concatenate(
             [
-                deal(self._setup.cohorts, self._listed_rows(a, b), scores[a:b], self._streams(use))
+                assign_cohorts(
+                    self._setup.cohorts, self._listed_rows(a, b), scores[a:b], self._streams(use)
+                )
                 for a, b, use in parts
             ]
         )
@@ -174,7 +180,7 @@ class World:
         return history
 
 
-def _invent(setup: Setup, streams: Streams) -> _Start:
+def _synthesize(setup: Setup, streams: Streams) -> _Start:
     settings, turnover = setup.world, setup.turnover
     shape = (
         int(settings.users) + turnover.reserved_users,

@@ -37,15 +37,15 @@ class Adapter(ABC):  # noqa: B024
         """For the model's own generator. It is the same in every arm of a replicate."""
 
     def __init_subclass__(cls) -> None:
-        # A `best` of the subclass's own knows of no offer, so `seen` must list what is withheld.
+        # A subclass's own `best` ignores `offer`, so `excluded` must list the withheld items too.
         if cls.__module__ != __name__ and "best" in vars(cls) and "offer" not in vars(cls):
             cls.offer = None  # type: ignore[assignment]
 
     @property
     def handles_growth(self) -> bool:
-        """Whether the base stands between the model and every arrival, whatever `__init__` does.
+        """Whether `grow` is enough for arrivals, even if the subclass has an `__init__`.
 
-        It does not once a subclass writes a method of `protocol.py`, which is called directly.
+        It is not if the subclass writes a method of `protocol.py`, which MIRA calls directly.
         """
         methods = (getattr(type(self), name, None) for name in ("learn", "best", *ABILITIES))
         return all(is_builtin(method.__module__) for method in methods if method)
@@ -189,14 +189,14 @@ class ScoringModel(_FittedModel):
         """Note the users and items for which `scores` answers."""
         self.__note(ratings)
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """See `Backend`."""
         offered = self._items_on_offer
 
         def scores_of(block: Ints) -> Array:
             return np.array([self.__padded_scores(user)[offered] for user in block.tolist()])
 
-        return best_by_score(scores_of, self.context, offered, users, seen, count)
+        return best_by_score(scores_of, self.context, offered, users, excluded, count)
 
     def score(self, users: Ints, items: Ints) -> Floats:
         """See `Scores`."""
@@ -263,19 +263,19 @@ class EventRanker(Adapter):
 
     @abstractmethod
     def observe(self, events: list[Event]) -> None:
-        """Hear what was taken since the last retraining, by user and oldest first, each once."""
+        """Receive the items taken since the last retraining, by user and oldest first."""
 
     def observe_impressions(self, impressions: list[Impression]) -> None:
-        """Override this to hear what was passed over too. It comes just before `observe`."""
+        """Receive the items shown and not taken. It is optional, and comes before `observe`."""
 
     @abstractmethod
-    def recommend(self, user: str, count: int, barred: set[str]) -> Iterable[object]:
-        """Return item ids, best first. Repeats and the `barred` are skipped.
+    def recommend(self, user: str, count: int, excluded: set[str]) -> Iterable[object]:
+        """Return item ids, best first. Repeats and those in `excluded` are skipped.
 
         Args:
             user: The user's id.
             count: The length of a slate.
-            barred: The items that are not on offer, and those that the user may not take again.
+            excluded: The items that are not on offer, and those that the user may not take again.
         """
 
     def begin(self, step: int) -> None:
@@ -319,14 +319,14 @@ class EventRanker(Adapter):
         """Count the log as heard, since the restored `STATE` holds what was learned from it."""
         self._take_log(ratings)
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """See `Backend`. A score only marks the place in the list."""
         items, ids = Ranking.empty(len(users), count).items, self.context.catalogue.ids
         if self._withheld_ids is None:
             withheld = np.delete(np.arange(self.n_items), self._items_on_offer)
             self._withheld_ids = {ids[item] for item in withheld.tolist()}
         for row, user in enumerate(users.tolist()):
-            own = {ids[item] for item in seen.columns[seen.span(row)].tolist()}
+            own = {ids[item] for item in excluded.columns[excluded.span(row)].tolist()}
             answer = self.recommend(self._id(user), count, own | self._withheld_ids)
             slate = list(islice(self._indices(answer, own, self._withheld_ids), count))
             items[row, : len(slate)] = slate

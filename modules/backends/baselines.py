@@ -43,8 +43,8 @@ class _SameForAll:
     def offer(self, items: Ints) -> None:
         self._offered, self._ranker = items, self._ranker.among(items)
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
-        return self._ranker.best(users, seen, count)
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
+        return self._ranker.best(users, excluded, count)
 
     def score(self, users: Ints, items: Ints) -> Floats:
         return self._ranker.scores[items]
@@ -102,9 +102,9 @@ class Random:
         """Take the step's own random stream."""
         self.stream = self.streams("random slates", step)
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """See `Backend`. A score only marks the place in the list."""
-        items = _draw_items(self.stream.key, users, seen, self._offered, self.n_items, count)
+        items = _draw_items(self.stream.key, users, excluded, self._offered, self.n_items, count)
         falling = 1 - np.arange(count, dtype=np.float32) / np.float32(self.n_items)
         return Ranking(items, np.where(items == NOTHING, -np.inf, falling))
 

@@ -77,10 +77,10 @@ class BackendChecks(Checks):
         items = indices(items, "items", places.shape, self.n_items)
         return Rows.packed(ends - starts, items, finite(values, "ratings", places.shape))
 
-    def best(self, result: Any, users: Ints, seen: Rows, count: int) -> Ranking:
-        """Require falling scores, and only items that are on offer and not in `seen`."""
+    def best(self, result: Any, users: Ints, excluded: Rows, count: int) -> Ranking:
+        """Require falling scores, and only items that are on offer and not in `excluded`."""
         best = checked_ranking(result, (len(users), count), self.n_items)
-        require_allowed(best.items, seen, self.n_items)
+        require_allowed(best.items, excluded, self.n_items)
         listed = best.items[best.items != NOTHING]
         if self.is_offered is not None and not self.is_offered[listed].all():
             raise OutputError("an item that is not on offer")

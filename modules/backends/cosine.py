@@ -55,11 +55,11 @@ class Cosine:
         self._is_offered = np.zeros(len(self.context.catalogue), bool)
         self._is_offered[items] = True
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """Return the items of highest mean rating among each user's neighbours."""
         best = Ranking.empty(len(users), count)
         for rows, pool in self._pools(users):
-            items = without(pool.items, seen.take(rows), len(self.context.catalogue))
+            items = without(pool.items, excluded.take(rows), len(self.context.catalogue))
             if self._is_offered is not None:
                 items[~self._is_offered[items]] = NOTHING
             draw = self.context.tie_break, users[rows]

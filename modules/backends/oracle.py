@@ -36,12 +36,12 @@ class Oracle:
         """Rank only these ascending items from now on."""
         self._offered = items
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
-        """Return each user's items of greatest true affinity, outside their row of `seen`."""
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
+        """Return each user's items of greatest true affinity, outside their row of `excluded`."""
         among, context = self._offered, self._context
         if among is None:
             among = np.arange(len(context.catalogue), dtype=np.int32)
-        return self._truth.best(users, among, seen, count, context.tie_break)
+        return self._truth.best(users, among, excluded, count, context.tie_break)
 
     def score(self, users: Ints, items: Ints) -> Floats:
         """Return true affinities."""

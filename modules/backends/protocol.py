@@ -52,17 +52,20 @@ class Backend(Protocol):
     """What every back end has."""
 
     def learn(self, ratings: Ratings) -> None:
-        """Learn from all ratings so far, going on from the last call where that is possible."""
+        """Train on all ratings so far. It may warm-start from the last call."""
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """Return each user's best items. A shorter list is the start of a longer one.
 
         Args:
             users: (rows,).
-            seen: A row of excluded items for each user, of which only the columns count: those
+            excluded: A row of items to leave out for each user, in `columns`: those
                 that the user has taken, unless repeats are allowed, and those that are not on
                 offer, unless the back end has `offer`.
             count: The length of a list.
+
+        Returns:
+            (rows, count) items and falling scores. A short row ends in NOTHING.
         """
 
 
@@ -71,7 +74,7 @@ class Scores(Protocol):
     """A back end that can score any item."""
 
     def score(self, users: Ints, items: Ints) -> Floats:
-        """What `best` ranks by, for given items."""
+        """Return the score that `best` ranks by, in the shape of (rows,) or (rows, k) `items`."""
 
 
 @runtime_checkable
@@ -79,7 +82,7 @@ class Predicts(Protocol):
     """A back end that predicts ratings."""
 
     def predict(self, users: Ints, items: Ints) -> Floats:
-        """Ratings, within the scale."""
+        """Return predicted ratings within the scale, in the shape of `items`."""
 
 
 @runtime_checkable
@@ -87,7 +90,7 @@ class HasUserVectors(Protocol):
     """A back end that knows which users are alike."""
 
     def user_vectors(self) -> Floats:
-        """A row per user, in which similar users have a high cosine."""
+        """Return (users, width) vectors, in which similar users have a high cosine."""
 
 
 @runtime_checkable
@@ -95,15 +98,15 @@ class HasItemVectors(Protocol):
     """A back end that knows which items are alike."""
 
     def item_vectors(self) -> Floats:
-        """A row per item, in which items that please the same users have a high product."""
+        """Return (items, width) vectors. Items that the same users like have a high product."""
 
 
 @runtime_checkable
 class KnowsUncertainty(Protocol):
-    """A back end that knows how sure it is."""
+    """A back end that estimates the uncertainty of its scores."""
 
     def uncertainty(self, users: Ints, items: Ints) -> Floats:
-        """The deviation of its belief about each score."""
+        """Return the standard deviation of each score, in the shape of `items`."""
 
 
 @runtime_checkable
@@ -111,10 +114,10 @@ class KnowsChances(Protocol):
     """A back end that has a probability for each rating."""
 
     def like_probability(self, users: Ints, items: Ints) -> Floats:
-        """The chance that the user likes the item."""
+        """Return the probability that the user likes each item, in the shape of `items`."""
 
     def likeliest(self, users: Ints, items: Ints) -> Floats:
-        """The most probable rating."""
+        """Return the most probable rating of each item, in the shape of `items`."""
 
 
 @runtime_checkable
@@ -139,13 +142,13 @@ class Grows(Protocol):
 
 @runtime_checkable
 class TakesOffers(Protocol):
-    """A back end that ranks only the items on offer, so that `seen` need not list the others."""
+    """A back end that ranks only the items on offer, so `excluded` need not list the others."""
 
     def offer(self, items: Ints) -> None:
         """Rank only these ascending items until the next call, also after `learn` and `grow`.
 
-        Before the first call all items are on offer. `seen` may name items outside the offer. An
-        offer is not part of `STATE`: it is made again after a restore.
+        Before the first call all items are on offer. `excluded` may name items outside the offer.
+        An offer is not part of `STATE`: it is made again after a restore.
         """
 
 

@@ -20,11 +20,11 @@ class RankedByFactors:
         """See `TakesOffers`."""
         self._offered, self._on_offer = items, None
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """See `Backend`."""
         if self._on_offer is None or self._on_offer[0] is not self.ranker:
             self._on_offer = self.ranker, self.ranker.among(self._offered)
-        return self._on_offer[1].best(users, seen, count)
+        return self._on_offer[1].best(users, excluded, count)
 
     def score(self, users: Ints, items: Ints) -> Floats:
         """See `Scores`."""

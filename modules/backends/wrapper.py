@@ -73,7 +73,7 @@ class Wrapper:
 
     @property
     def offered(self) -> Ints:
-        """The ascending items that `best` may return, apart from those in its `seen`."""
+        """The ascending items that `best` may return, apart from those in its `excluded`."""
         if self._offer is None:
             return np.arange(len(self.context.catalogue), dtype=np.int32)
         return self._offer
@@ -82,9 +82,9 @@ class Wrapper:
         """Train the inner back end."""
         self.inner.learn(ratings)
 
-    def best(self, users: Ints, seen: Rows, count: int) -> Ranking:
+    def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """Return the inner back end's lists, or else those of an overridden `score`."""
-        ranking: Ranking = self.inner.best(users, seen, count)
+        ranking: Ranking = self.inner.best(users, excluded, count)
         return ranking
 
     def resume(self, ratings: Ratings) -> None:
@@ -126,14 +126,14 @@ def _offer(self: Wrapper, items: Ints) -> None:
     self.inner.offer(items)
 
 
-def _best_by_own_score(self: Any, users: Ints, seen: Rows, count: int) -> Ranking:
+def _best_by_own_score(self: Any, users: Ints, excluded: Rows, count: int) -> Ranking:
     offered = self.offered
 
     def scores(block: Ints) -> Any:
         items = np.tile(offered, (len(block), 1))
         return exact_scores(self.score(block, items), items.shape)
 
-    return best_by_score(scores, self.context, offered, users, seen, count)
+    return best_by_score(scores, self.context, offered, users, excluded, count)
 
 
 @cache

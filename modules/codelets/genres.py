@@ -52,7 +52,7 @@ class PerceptCodelet(_ByGenre):
 class Priming(_ByGenre):
     """The current activation alone of an item's genres: what the user has lately enjoyed.
 
-    Its weight turns negative where people tire of a genre.
+    Its weight turns negative where users get bored of a genre.
     """
 
     min_std = 0.05

@@ -18,7 +18,7 @@ def test_blocks_give_the_figures_of_the_whole_table(monkeypatch):
         asked.append(items.size)
         return table[users[:, None], items]
 
-    sizes, scores = blindness.survey_blind_spots(predict, ratings, samples)
+    sizes, scores = blindness.measure_blind_spots(predict, ratings, samples)
     blind = table - 1 < 0.95 * (table - 1).max(axis=1, keepdims=True)
     assert max(asked) <= 25
     assert np.isnan(sizes[21::2]).all()

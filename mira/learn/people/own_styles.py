@@ -33,7 +33,7 @@ class OwnStyles(NamedTuple):
     def fit(cls, ratings: Ratings, truth: FittedAffinities, noise: float, streams: Streams) -> Self:
         """Match each user's ratings to their affinities.
 
-        `noise` is the deviation of felt affinity from the true one, as `rate` will meet it.
+        `noise` is the deviation of perceived affinity from the true one, as `rate` will meet it.
         """
         affinities = truth.factors.score(ratings.users, ratings.items)
         squares = np.bincount(ratings.users, (truth.targets - affinities) ** 2, ratings.n_users)
@@ -59,11 +59,11 @@ class OwnStyles(NamedTuple):
         rows = self.means[users], self.deviations[users], self.quirks[users]
         return type(self)(self.ratings.take(users), *rows, self.stream)
 
-    def rate(self, users: Ints, felt: Floats, items: Ints) -> Floats:
-        """Return a rating for each (user, item) pair, from its felt affinity."""
-        judged = felt + self.quirks[users] * self.stream.normal(users, items)
+    def rate(self, users: Ints, perceived: Floats, items: Ints) -> Floats:
+        """Return a rating for each (user, item) pair, from its perceived affinity."""
+        noisy = perceived + self.quirks[users] * self.stream.normal(users, items)
         return _at_scores(
-            self.ratings.take(users), (judged - self.means[users]) / self.deviations[users]
+            self.ratings.take(users), (noisy - self.means[users]) / self.deviations[users]
         )
 
 
@@ -73,9 +73,9 @@ def _imagine(ratings: Ratings, truth: FittedAffinities, streams: Streams) -> tup
     counts = np.maximum(_LEAST_IMAGINED, _LEAST_RATINGS - ratings.by_user.lengths)
     users = np.repeat(np.arange(ratings.n_users, dtype=np.int32), counts)
     affinities = truth.factors.score(users, random.choice(ratings.items, len(users)))
-    judged = affinities + truth.noise * random.standard_normal(len(users))
+    noisy = affinities + truth.noise * random.standard_normal(len(users))
     pooled = Rows.packed(np.array([len(ratings)]), ratings.items, np.sort(ratings.values))
-    return users, affinities, _at_scores(pooled, (judged - judged.mean()) / judged.std())
+    return users, affinities, _at_scores(pooled, (noisy - noisy.mean()) / noisy.std())
 
 
 def _at_scores(ascending: Rows, scores: Array) -> Floats:
