@@ -68,7 +68,7 @@ class Novelty(SampledMean):
 @METRICS.register("coverage")
 class Coverage(Metric):
     """The share of the items on offer that were shown to anyone in the step. A rise means that
-    more items are seen.
+    more items are shown.
     """
 
     label = "Coverage"

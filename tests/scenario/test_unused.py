@@ -1,6 +1,8 @@
 import pytest
 
 import mira
+from mira.modules.backends import BACKENDS
+from mira.modules.backends.wrapper import Wrapper, WrapperSettings
 from mira.scenario import load_scenario, scenario_text, shipped_scenarios
 from mira.scenario.unused import warn_of_unused
 
@@ -72,3 +74,13 @@ def test_runs_and_simulations_say_it_once(caplog, tmp_path):
     mira.Simulation(scenario)
     said = "scenario: turnover.interleave has no effect without turnover.new_items."
     assert caplog.messages == [said, said]
+
+
+@pytest.mark.parametrize(("inner", "is_idle"), [("mf", False), ("popular", True)])
+def test_a_wrapper_predicts_ratings_if_its_inner_back_end_does(
+    inner, is_idle, warnings_of, registries
+):
+    BACKENDS.register("wrapped", WrapperSettings)(type("Wrapped", (Wrapper,), {}))
+    backend = {"name": "wrapped", "inner": inner}
+    warnings = warnings_of({"metrics": ["blind_spots"], "recommender.backend": backend})
+    assert any("unless the back end predicts" in warning for warning in warnings) == is_idle

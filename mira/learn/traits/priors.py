@@ -77,14 +77,14 @@ class Prior:
         The others are integrated out: they say nothing, and would only slow the chain.
         """
         random, size = stream.generator(), vectors.shape[1]
-        design, seen = self.design[rated], vectors[rated].astype(np.float64)
+        design, known = self.design[rated], vectors[rated].astype(np.float64)
         penalties = np.ones(design.shape[1])
         penalties[: self.n_features] = self.shrinkage
         root = np.linalg.inv(np.linalg.cholesky(design.T @ design + np.diag(penalties)))
-        explained = root @ (design.T @ seen)
+        explained = root @ (design.T @ known)
         if self.learned:
-            scatter = seen.T @ seen - explained.T @ explained + _STRENGTH * self.book_covariance
-            precision = _wishart(scatter, len(seen) + size + 1 + _STRENGTH, random)
+            scatter = known.T @ known - explained.T @ explained + _STRENGTH * self.book_covariance
+            precision = _wishart(scatter, len(known) + size + 1 + _STRENGTH, random)
         else:
             precision = np.linalg.inv(self.book_covariance)
         errors = random.standard_normal(explained.shape)
