@@ -22,14 +22,14 @@ class ProviderConcentration(Metric):
 
     def measure(self, group):
         """Return the index for what a group was shown in the step, or None without slates."""
-        world = group.world
-        providers = world.catalogue.attributes.get("provider")
-        slates = world.slates[group.members]
+        snapshot = group.world
+        providers = snapshot.catalogue.attributes.get("provider")
+        slates = snapshot.slates[group.members]
         rows, positions = np.nonzero(slates != NOTHING)
         if providers is None or not len(rows):
             return None
         # `once` shares the work between the groups of a step.
-        codes = world.once("providers", lambda: np.unique(providers, return_inverse=True)[1])
+        codes = snapshot.once("providers", lambda: np.unique(providers, return_inverse=True)[1])
         weights = (positions + 1.0) ** -self.position_bias
         exposure = np.bincount(codes[slates[rows, positions]], weights)
         return np.sum((exposure / exposure.sum()) ** 2)

@@ -171,7 +171,7 @@ def shows_only_items_on_offer(fixture: Fixture) -> None:
     cycle = fixture.trained()
     cycle.offer(np.arange(ITEMS) % 2 == 0)
     shown = cycle.serve(EVERYONE, SLATE).items
-    fault = "an item in `seen` is shown; it also holds those that are not on offer"
+    fault = "an item in `excluded` is shown; it also holds those that are not on offer"
     require((shown[shown != NOTHING] % 2 == 0).all(), fault)
 
 
