@@ -1,4 +1,4 @@
-"""The recommender's mind. Start with `cycle.py`, which sends `messages.py` round this figure.
+"""The recommender's mind. Start with `cycle.py`, which sends `messages` round this figure.
 
     environment -> sensory_memory -> pam <-> declarative_memory (backends/), episodic_memory
          ^                            |             ^

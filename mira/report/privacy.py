@@ -99,7 +99,7 @@ class Privacy:
         """A traced message's JSON. Only in MIRA's own messages is it known where users are."""
         if not self.has_real_users:
             return content
-        shown = self._content("", json.loads(content)) if hasattr(messages, kind) else _WITHHELD
+        shown = self._content("", json.loads(content)) if kind in messages.__all__ else _WITHHELD
         return json.dumps(shown)
 
     def _word(self, text: str) -> str:

@@ -12,10 +12,10 @@ from mira.core.message import Labels
 from mira.core.state import export_state
 from mira.core.streams import Streams
 from mira.learn.ranking.global_ranker import GlobalRanker
-from mira.modules import messages
 from mira.modules.backends import BACKENDS
 from mira.modules.backends.adapters import EventRanker
 from mira.modules.codelets import CODELETS, Proposal, association
+from mira.modules.messages import perception
 from mira.modules.mind import MODULES
 from mira.modules.presets import CYCLES
 from mira.plugins import GlobalWorkspace
@@ -92,7 +92,7 @@ def test_an_arrival_needs_no_fit_no_pass_over_the_ratings_and_no_row_of_withheld
     backend = type(growing.backend)
     for owner, name in [
         *((Histories, "ratings"), (backend, "learn"), (association, "Associations")),
-        *((type(WHOLE.ratings), "where"), (messages, "_with_withheld")),
+        *((type(WHOLE.ratings), "where"), (perception, "_with_withheld")),
     ]:
         monkeypatch.setattr(owner, name, None)
     assert len(play(growing, [3, 4])[-1]) == USERS + 4 * MORE

@@ -1,0 +1,212 @@
+"""Stages 9 to 12: from the codelets' nominations to the slate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from typing_extensions import override
+
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints
+from mira.core.message import Content, Labels, Message, plain
+from mira.learn.ranking.top_k import Ranking
+from mira.modules.messages.perception import Scene
+
+POPULARITY, INSERTED = -1, -2
+"""The tiers of an item that only fills a short list, and of one that a re-ranker put in."""
+
+
+def origins(tiers: Ints) -> Array:
+    """Return why each item is there, in words that name any fallback."""
+    names = np.array(["inserted", "fallback: popularity", "nominated", "fallback: next cluster"])
+    return np.asarray(names[np.clip(tiers, INSERTED, 1) - INSERTED])
+
+
+class Nominees(NamedTuple):
+    """A codelet's `Proposal` as a message holds it. The last two answer `Stimulus.inquiries`."""
+
+    items: Ints
+    evidence: Floats
+    tiers: Ints | None
+    raters: Ints | None
+    votes: Ints | None
+    sources: dict[tuple[int, int], tuple[Ints, Floats]]
+    """By row and candidate: the user's rated items behind the evidence, and each one's part."""
+    shortfalls: dict[tuple[int, int], float]
+    """By row and item: how far its evidence is below that of the weakest nominee, if it is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Nominations(Message):
+    """The candidates, and every codelet's evidence on them: (codelets, users, candidates).
+
+    `standards` says how evidence was standardised; if None, a single codelet's raw scores are used.
+    """
+
+    route = 9, "attention", "global_workspace"
+    scene: Scene
+    proposals: dict[str, Nominees]
+    items: Ints
+    evidence: Floats
+    weights: Floats
+    standards: Floats | None
+
+    @cached_property
+    def tiers(self) -> Ints:
+        """(users, candidates) as a single codelet gave them, or else 0."""
+        return self._own("tiers")
+
+    @cached_property
+    def raters(self) -> Ints:
+        """(users, candidates) as a single codelet gave them, or else 0."""
+        return self._own("raters")
+
+    @property
+    def votes(self) -> Ints | None:
+        """(users, clusters) from a single codelet that chose a cluster."""
+        return next(iter(self.proposals.values())).votes if self.standards is None else None
+
+    def evidence_of(self, codelet: str) -> Floats:
+        """Return one codelet's (users, candidates) evidence, or zeros if it is not running."""
+        if codelet not in self.proposals:
+            return np.zeros(self.items.shape, np.float32)
+        return np.asarray(self.evidence[list(self.proposals).index(codelet)])
+
+    def _own(self, name: str) -> Ints:
+        own = getattr(next(iter(self.proposals.values())), name) if self.standards is None else None
+        return np.zeros(self.items.shape, np.int32) if own is None else own
+
+    @override
+    def describe(self, row: int, labels: Labels) -> Content:
+        if self.standards is None:
+            content: Content = {"codelet": next(iter(self.proposals))}
+            if self.votes is not None and self.votes[row].any():
+                content["own_cluster"] = int(self.votes[row].argmax())
+                content["own_items_per_cluster"] = plain(self.votes[row])
+            evidence = self.evidence[0, row]
+            columns = {"evidence": evidence, "origin": origins(self.tiers[row])}
+            return content | {"nominated": labels.items(self.items[row], by=evidence, **columns)}
+        content = {"candidates": int(np.count_nonzero(self.items[row] >= 0))}
+        content["weights"] = dict(zip(self.proposals, plain(self.weights), strict=True))
+        brief = labels.briefer()
+        for name, proposal in self.proposals.items():
+            items, evidence = proposal.items[row], proposal.evidence[row]
+            if (items >= 0).any():
+                content[f"nominated_by_{name}"] = brief.items(items, by=evidence, evidence=evidence)
+        return content
+
+
+@dataclass(frozen=True, eq=False)
+class Broadcast(Message):
+    """The winners of the competition, strongest first, and their places among the candidates."""
+
+    route = 10, "global_workspace", "procedural_memory"
+    nominations: Nominations
+    winners: Ranking
+    places: Ints
+    contributions: Floats | None = None
+    """(codelets, users, candidates), adding up to the activations."""
+    threshold: float | None = None
+
+    @property
+    def step(self) -> int:
+        """The step of the simulation."""
+        return self.nominations.scene.percept.stimulus.step
+
+    def coalition(self, row: int, place: int) -> Content:
+        """What each codelet adds to one candidate, largest first, leaving out zeros."""
+        if self.contributions is None:
+            return {}
+        parts = zip(
+            self.nominations.proposals, plain(self.contributions[:, row, place]), strict=True
+        )
+        return {name: part for name, part in sorted(parts, key=lambda pair: -pair[1]) if part}
+
+    @override
+    def describe(self, row: int, labels: Labels) -> Content:
+        winners = labels.items(self.winners.items[row], activation=self.winners.scores[row])
+        if self.nominations.standards is not None:
+            for entry, place in zip(winners["items"], self.places[row], strict=False):
+                entry["coalition"] = self.coalition(row, place)
+        return {"winners": winners}
+
+
+class Selection(NamedTuple):
+    """Each user's scheme: its action and context, as indices into their names, and reliability."""
+
+    action_names: Sequence[str]
+    actions: Ints
+    context_names: Sequence[str]
+    contexts: Array
+    reliability: Array
+
+    def describe(self, row: int) -> Content:
+        """Return one user's scheme, ready for JSON."""
+        return {
+            "action": self.action_names[self.actions[row]],
+            "context": self.context_names[self.contexts[row]],
+            "reliability": round(float(self.reliability[row]), 6),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Draft(Message):
+    """A full list, with the genres that title it or the scheme that shaped it."""
+
+    route = 11, "procedural_memory", "procedural_memory"
+    ranking: Ranking
+    tiers: Ints
+    title: Bools | None = None
+    selection: Selection | None = None
+
+    @override
+    def describe(self, row: int, labels: Labels) -> Content:
+        words = origins(self.tiers[row][self.ranking.items[row] >= 0]).tolist()
+        content: Content = {"origins": {word: words.count(word) for word in dict.fromkeys(words)}}
+        if self.title is not None and self.title[row].any():
+            content["title"] = " / ".join(labels.genres(self.title[row].astype(int)))
+        if self.selection:
+            content["scheme"] = self.selection.describe(row)
+        return content
+
+
+@dataclass(frozen=True, eq=False)
+class Reranked(Message):
+    """The draft, the items after each of the re-rankers in `names`, and the draft that results."""
+
+    route = 11, "procedural_memory", "procedural_memory"
+    draft: Draft
+    names: list[str]
+    lists: list[Ints]
+    result: Draft
+
+    @override
+    def describe(self, row: int, labels: Labels) -> Content:
+        """For each re-ranker, the items that it moved up on the slate or inserted."""
+        slate, content = self.result.ranking.items.shape[1], {}
+        before = self.draft.ranking.items[row].tolist()
+        for number, (name, items) in enumerate(zip(self.names, self.lists, strict=True)):
+            ranks = {item: rank for rank, item in enumerate(before, 1)}
+            before = items[row].tolist()
+            key = f"{name}_{number + 1}" if self.names.count(name) > 1 else name
+            content[f"raised_by_{key}"] = [
+                labels.item(item) | {"from": ranks.get(item, "outside"), "to": rank}
+                for rank, item in enumerate(before[:slate], 1)
+                if item != NOTHING and rank < ranks.get(item, np.inf)
+            ]
+        return content
+
+
+@dataclass(frozen=True, eq=False)
+class Slate(Message):
+    """What each user is shown: (users, slate) items, their scores and their tiers."""
+
+    route = 12, "procedural_memory", "environment"
+    ranking: Ranking
+    tiers: Ints
+
+    @override
+    def describe(self, row: int, labels: Labels) -> Content:
+        items, scores = self.ranking.items[row], self.ranking.scores[row]
+        return {"slate": labels.all_items(items, score=scores, origin=origins(self.tiers[row]))}
