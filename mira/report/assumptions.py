@@ -82,10 +82,12 @@ def people(run: RunView, scenario: Scenario) -> dict[str, list[Setting]]:
     for name, own in cohorts.items():
         title = f"Cohort {name}, {counted(sizes[name]['users'], 'user')}"
         groups[title] = [setting for setting in own if setting not in shared]
-    groups["Everyone"] = shared
+    others = tuple(set(type(setup.world).model_fields) - {"repeats"})
+    groups["Everyone"] = [*shared, *_settings(run, setup.world, skipped=others)]
     if setup.society.network.name != "none":
         groups["Society"] = list(_settings(run, setup.society))
     groups["Turnover"] = list(_settings(run, setup.turnover))
+    groups["Hooks"] = [Setting("Hook", *_component(run, "hooks", hook)) for hook in setup.hooks]
     return {title: settings for title, settings in groups.items() if settings}
 
 
@@ -137,17 +139,27 @@ def _is_default(setup: Any, key: tuple[str, ...], value: Any, replaced: list[Any
 def _settings(run: RunView, settings: Settings, skipped: tuple[str, ...] = ()) -> Iterator[Setting]:
     """Those that are switched on. A component is explained by its own description."""
     for key, value in settings:
+        if key in skipped:
+            continue
         meaning = " ".join((type(settings).model_fields[key].description or "").split())
         if isinstance(value, Component):
-            name, meaning = value.name, (inspect.getdoc(value.factory) or "").split("\n\n")[0]
-            table = run.setting(key, value.table())
-            own = [f"{k} = {_spelt(v)}" for k, v in table.items() if k != "name"]
-            value = None if name == "none" else f"{name} ({', '.join(own)})" if own else name
+            value, meaning = (None, "") if value.name == "none" else _component(run, key, value)
         else:
             value = run.setting(key, str(value) if isinstance(value, Path) else value)
-        if value and key not in skipped:
+        if value:
             yield Setting(key.replace("_", " ").capitalize(), _spelt(value), meaning)
 
 
+def _component(run: RunView, key: str, part: Component[Any]) -> tuple[str, str]:
+    """Its name with its settings, and the first paragraph of its description."""
+    table = run.setting(key, part.table()) | {"name": part.name}
+    return _spelt(table), (inspect.getdoc(part.factory) or "").split("\n\n")[0]
+
+
 def _spelt(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelt, value))}]"
+    if isinstance(value, dict) and "name" in value:
+        own = [f"{key} = {_spelt(inner)}" for key, inner in value.items() if key != "name"]
+        return f"{value['name']} ({', '.join(own)})" if own else str(value["name"])
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -28,13 +28,14 @@ def run_charts(run: RunView, arms: Sequence[str], cell: int, group: str) -> Char
     """Return the figures as charts of one cell and group. See `Run.charts` for the arguments."""
     scope = Scope.of(run, arms).narrowed(run, cell, group)
     kind = "Users" if group in set(of_users(run.summary)["group"]) else "Items"
-    view = [] if group == EVERYONE else [f"{kind}: {group}."]
-    if run.status != "complete":
-        view.append(f"The run is not complete: its status is '{run.status}'.")
+    who = [] if group == EVERYONE else [f"{kind}: {group}."]
+    unfinished = f"The run is not complete: its status is '{run.status}'."
+    status = [] if run.status == "complete" else [unfinished]
     where = [f"Cell: {name}."] if (name := cell_name(run, cell)) else []
-    return Charts(
-        {
-            figure.name: figure.chart(view if figure.name.startswith("sweep") else view + where)
-            for figure in figures_of(run, scope)
-        }
-    )
+
+    def notes(figure: Figure) -> list[str]:
+        """The trait space shows every group, and a sweep every cell."""
+        own = status if figure.name == "trait-space" else who + status
+        return own if figure.name.startswith("sweep") else own + where
+
+    return Charts({figure.name: figure.chart(notes(figure)) for figure in figures_of(run, scope)})

@@ -44,6 +44,8 @@ def window(design: Mapping[str, Any], labels: Mapping[str, str]) -> str:
 def serving(service: PlatformSettings) -> str:
     """What serves an arm's users, such as "direct cycle, random back end"."""
     parts = f"{service.cycle.name} cycle, {service.backend.name} back end"
+    if service.rerank:
+        parts += f", re-ranked by {listed([reranker.name for reranker in service.rerank])}"
     return parts if service.enabled else "no recommender"
 
 

@@ -11,6 +11,7 @@ from mira.dashboard import charts
 from mira.dashboard.controls import Controls
 from mira.dashboard.live import Live
 from mira.scenario import load_scenario
+from mira.scenario.hooks import HOOKS, Hook
 from tests.experiment.runs import command, scenario_file
 from tests.report.studies import SMALL, carried, words
 
@@ -77,3 +78,23 @@ def test_the_dashboard_draws_no_tastes_where_there_are_none(tasteless):
     assert "lean" not in drawn["network", "Social network"]
     rows = json.loads(drawn["metrics", "Satisfaction"])["datasets"]["rows"]
     assert {row["series"] for row in rows} == {"all", "loud", "calm"}
+
+
+@pytest.mark.parametrize("group", ["activity=medium", "popularity=high", "loud"])
+def test_the_trait_space_shows_everyone_and_names_no_group(grouped, group):
+    assert group not in " ".join(grouped.charts(group=group)["trait-space"].title.subtitle)
+
+
+def test_the_assumptions_name_repeats_hooks_and_rerankers(registries, tmp_path):
+    @HOOKS.register("idle")
+    class Idle(Hook):
+        """Does nothing at all."""
+
+    varied = {"recommender.rerank": [{"name": "mmr", "weight": 0.7}]}
+    tables = {"world": BASE["world"] | {"repeats": True}, "hooks": ["idle"], "replicates": 1}
+    tables |= {"recommender.rerank": ["mmr"], "arms": {"control": {}, "varied": varied}}
+    page = words(mira.run(BASE | tables, tmp_path / "run", workers=1))
+    assert "control direct cycle, biased-mf back end, re-ranked by mmr" in page
+    assert "recommender.rerank = [mmr (pool = 100, weight = 0.7," in page
+    assert "Repeats true" in page
+    assert "Hook idle Does nothing at all." in page
