@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from mira.core.arrays import Array
 from mira.core.system.files import escape_formula, save_csv
 from mira.experiment.storage.manifest import Design
 from mira.metrics.definitions import leading_metrics
+from mira.metrics.of_items import ITEM_METRICS
 from mira.metrics.statistics import estimate, holm
 from mira.scenario.schema import EVERYONE
 
@@ -71,10 +73,12 @@ def save_frame(frame: pd.DataFrame, path: Path) -> None:
 def _per_replicate(
     metrics: Iterable[pa.RecordBatch], design: Design
 ) -> tuple[dict[Any, Array], dict[Any, Array]]:
-    """The first and the closing value of each key in each replicate, or NaN. No step is kept."""
+    """The first and the closing value of each key in each replicate, or NaN."""
     starts: dict[Any, Array] = defaultdict(lambda: np.full(design["replicates"], np.nan))
     totals: dict[Any, Array] = defaultdict(lambda: np.zeros((2, design["replicates"])))
+    shares = _Shares(design)
     for batch in metrics:
+        shares.note(batch)
         step = batch["step"].to_numpy()
         is_rate = np.asarray(pc.is_in(batch["metric"], pa.array(design["rates"], pa.string())))
         closing = step > design["steps"] - np.where(is_rate, design["window"], 1)
@@ -83,8 +87,41 @@ def _per_replicate(
         for key, replicate, value in _rows(batch.filter(closing)):
             totals[key][0, replicate] += value
             totals[key][1, replicate] += 1
+    shares.complete(starts, totals)
     with np.errstate(invalid="ignore"):
         return starts, {key: total / count for key, (total, count) in totals.items()}
+
+
+class _Shares:
+    """A group of items has no rows until it has an item, and its share until then is 0."""
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        shape = design["replicates"], design["steps"] + 1, 1 + len(ITEM_METRICS)
+        self._has_rows: dict[Any, Array] = defaultdict(lambda: np.zeros(shape, bool))
+        """For each cell and arm, by replicate and step: of each share, and last of any other."""
+
+    def note(self, batch: pa.RecordBatch) -> None:
+        """Note the steps in which any group has each share."""
+        kinds = pc.index_in(batch["metric"], pa.array(ITEM_METRICS)).fill_null(len(ITEM_METRICS))
+        rows = pa.table(batch.select(["cell", "arm", "replicate", "step"]))
+        rows = rows.append_column("kind", kinds)
+        for row in rows.group_by(rows.column_names, use_threads=False).aggregate([]).to_pylist():
+            has_rows = self._has_rows[row["cell"], row["arm"]]
+            has_rows[row["replicate"], row["step"], row["kind"]] = True
+
+    def complete(self, starts: dict[Any, Array], totals: dict[Any, Array]) -> None:
+        """Count the steps, replicates and arms of a cell in which a group had no item."""
+        found = dict.fromkeys((key[0], *key[2:]) for key in totals if key[3] in ITEM_METRICS)
+        for (cell, group, metric), arm in product(found, self._design["arms"]):
+            has_rows, key = self._has_rows[cell, arm], (cell, arm, group, metric)
+            has_run = np.any(has_rows, axis=(1, 2), keepdims=True)[..., 0]
+            has_groups = np.logical_or.accumulate(has_rows[..., :-1].any(axis=2), axis=1)
+            # Once there are groups, a step without rows is one with nothing shown, or taken.
+            is_defined = has_rows[..., ITEM_METRICS.index(metric)] | (has_run & ~has_groups)
+            if (counts := is_defined[:, -self._design["window"] :].sum(axis=1)).any():
+                totals[key][1] = counts
+                starts[key][np.isnan(starts[key]) & is_defined[:, 1]] = 0
 
 
 def _rows(batch: pa.RecordBatch) -> Iterable[tuple[Any, int, float]]:

@@ -33,7 +33,7 @@ def preflight(scenario: Scenario, real_worlds: RealWorlds) -> list[dict[str, Any
             continue
         with isolated(setup, replicate=0):
             world = World(setup, Streams(setup.seed), real_worlds)
-            Observer(setup, world)
+            Observer(setup, world, may_publish=scenario.has_hooks)
             for phase in setup.phases.values():
                 world.society.adopt(phase.society)
         whole = world.data if setup.world.is_synthetic else real_worlds(setup.world).data

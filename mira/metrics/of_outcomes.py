@@ -26,7 +26,7 @@ class Satisfaction(MeanOfTaken):
 
 @METRICS.register("regret")
 class Regret(SampledMean):
-    """True affinity for the best unseen item on offer, less that for the best item of the slate.
+    """True affinity for the best item that could be shown, less that for the best of the slate.
     A rise means that slates miss more of what people would love.
     """
 

@@ -59,6 +59,7 @@ class Scenario:
             for cell in range(len(self.cells))
             for arm in self.arms
         }
+        self.has_hooks = any(setup.hooks for setup in self.setups.values())
         self._check_effects()
 
     @property

@@ -80,14 +80,14 @@ class Simulation(Engine):
         super().__init__(rng=int(self.streams("mesa").key))
         named = {name: c.user.factory for name, c in setup.cohorts.items() if c.user.name != PLAIN}
         self._kinds: dict[str, Any] = named | dict(user_classes or {})
+        self._may_publish = scenario.has_hooks or type(self) is not Simulation
         self._build()
         if is_new and type(self) is Simulation:  # A subclass may give any setting an effect.
             alike = [other for other in scenario.setups.values() if other.world == setup.world]
             warn_of_unused(alike, self._real_worlds.is_clicks, scenario.source)
         self._refresh()
         self.hooks = {hook.name: hook.build(self) for hook in setup.hooks}
-        self.datacollector = self._collector = mesa.DataCollector(views.STEP_REPORTERS)
-        self._collector.collect(self)
+        self.datacollector = self._collector = self._new_collector()
 
     @property
     def now(self) -> int:
@@ -266,6 +266,9 @@ class Simulation(Engine):
         self._refresh()
         for user, prefix in self.roster.stateful():
             restore_state(user, arrays, prefix)
+        old, self._collector = self._collector, self._new_collector()
+        if self.datacollector is old:
+            self.datacollector = self._collector
 
     def close(self) -> None:
         """Free the model now. Mesa's reference cycles would otherwise wait for the collector."""
@@ -278,13 +281,19 @@ class Simulation(Engine):
         self.world = world = World(setup, self.streams, self._real_worlds)
         self.people, self.items, self.society = world.people, world.items, world.society
         self.platform = Platform(setup, world.start, self.streams, self.people, setup.world.repeats)
-        self.observer = Observer(setup, world)
+        self.observer = Observer(setup, world, self._may_publish)
         self.roster = Roster(self, list(setup.cohorts), world.cohorts, self._kinds)
         self.cohorts = AgentSet(self.roster.cohorts.values(), random=self.random)
         self._sizes = self._start_sizes = len(self.people), len(self.items)
         self._is_visiting = False
         self._use_phase()
         self.people.visits = self.people.no_visits(setup.recommender.slate)
+
+    def _new_collector(self) -> mesa.DataCollector:
+        """Its rows start at the present step, which after `restore` need not be 0."""
+        collector = mesa.DataCollector({"step": "now"} | views.STEP_REPORTERS)
+        collector.collect(self)
+        return collector
 
     def _use_phase(self) -> None:
         self.phase = self.setup.at(self.now)

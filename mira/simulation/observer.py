@@ -1,5 +1,6 @@
 """Measuring a simulation, which never changes it."""
 
+import logging
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -24,12 +25,15 @@ Row = tuple[str, str, float]
 
 
 class Observer:
-    """Keeps each user's histogram of ratings, and the groups for which metrics are given."""
+    """Keeps each user's histogram of ratings, and the groups for which metrics are given.
+
+    With `may_publish`, `groups.items` may name an attribute that no item has yet.
+    """
 
     STATE = ("histograms",)
 
-    def __init__(self, setup: Setup, world: World) -> None:
-        self._setup, self._world = setup, world
+    def __init__(self, setup: Setup, world: World, may_publish: bool) -> None:
+        self._setup, self._world, self._may_publish = setup, world, may_publish
         self._detector = detector_for(world.people.scale)
         self.histograms = self._detector.histograms(world.start.ratings)
         self._item_groups: tuple[int, Groups] = 0, {}
@@ -114,12 +118,16 @@ class Observer:
 
     def measure_items(self, snapshot: Snapshot) -> Iterator[Row]:
         """Yield each group of items' share of what was shown, and of what was taken."""
-        return item_shares(snapshot, self._groups_of_items())
+        groups, setup = self._groups_of_items(), self._setup
+        if setup.hooks and snapshot.step == setup.steps:
+            for key in sorted({*setup.groups.items} - {name.partition("=")[0] for name in groups}):
+                logging.getLogger("mira").warning("groups.items: no item came to have '%s'.", key)
+        return item_shares(snapshot, groups)
 
     def _groups_of_items(self) -> Groups:
         keys, catalogue = self._setup.groups.items, self._world.items.catalogue
         if keys and self._item_groups[0] != len(catalogue):
             counts = self._world.start.ratings.item_counts
-            groups = item_groups(keys, catalogue, counts, may_grow=bool(self._setup.hooks))
+            groups = item_groups(keys, catalogue, counts, self._may_publish)
             self._item_groups = len(catalogue), groups
         return self._item_groups[1]

@@ -200,3 +200,16 @@ def test_batch_run_works_on_a_plain_simulation():
     advance(alone, 3)
     assert table["random", 1, 3] == pytest.approx(measured(alone)["satisfaction"])
     assert table["mf"].mean() > table["random"].mean()
+
+
+def test_the_default_collector_starts_again_at_a_restored_step(tmp_path):
+    simulation = small()
+    advance(simulation, 2)
+    simulation.save(tmp_path / "state.npz")
+    advance(simulation)
+    whole = simulation.datacollector.get_model_vars_dataframe().set_index("step")
+    for restored in simulation, small():
+        restored.restore(tmp_path / "state.npz")
+        advance(restored)
+        frame = restored.datacollector.get_model_vars_dataframe().set_index("step")
+        assert frame.equals(whole.loc[2:])

@@ -4,7 +4,8 @@ import pytest
 
 import mira
 from mira import MiraError
-from tests.agents.small import finished, measured, small
+from mira.plugins import HOOKS, Hook
+from tests.agents.small import SMALL, finished, measured, small
 from tests.experiment.runs import ratings_file
 
 GROUPS = {"groups": {"users": ["gender", "activity"], "items": ["provider"]}}
@@ -90,3 +91,52 @@ def test_a_synthetic_world_takes_attributes_by_number(tmp_path):
 def test_an_unknown_attribute_is_refused_before_any_step(groups, cause):
     with pytest.raises(MiraError, match=cause):
         small({"groups": groups})
+
+
+@pytest.fixture
+def studio(registries):
+    @HOOKS.register("studio")
+    class Studio(Hook):
+        def before_step(self, simulation):
+            if simulation.steps == 4:
+                simulation.items.publish(provider="Acme")
+
+    return SMALL | {"steps": 4, "turnover.interleave": 1, "groups.items": ["provider"]}
+
+
+def test_a_provider_of_one_arm_has_a_share_of_nothing_until_it_publishes(studio, tmp_path):
+    arms = {"without": {}, "with": {"hooks": ["studio"]}}
+    run = mira.run(studio | {"replicates": 2, "arms": arms}, tmp_path, workers=1, report=False)
+    shares = run.summary.query("metric == 'exposure'").set_index("arm")
+    assert shares.loc["without", ["start", "mean", "replicates"]].tolist() == [0, 0, 2]
+    one_slot_in_one_step = 1 / 5 / 4
+    assert shares.loc["with", "start"] == 0
+    assert shares.loc["with", ["mean", "diff"]].tolist() == pytest.approx(
+        [one_slot_in_one_step] * 2
+    )
+
+
+def test_a_subclass_may_publish_an_attribute_to_group_by(studio):
+    class Market(mira.Simulation):
+        def step(self):
+            self.items.publish(provider="Acme")
+            super().step()
+
+    market = Market(studio)
+    market.step()
+    assert measured(market, "provider=Acme")["exposure"] == pytest.approx(1 / 5)
+
+
+def test_an_attribute_that_no_hook_gave_is_named_at_the_end(studio, caplog):
+    simulation = mira.Simulation(studio | {"hooks": ["studio"], "groups.items": ["provder"]})
+    simulation.run_model()
+    simulation.metrics()
+    assert "no item came to have 'provder'" in caplog.text
+
+
+def test_a_step_with_nothing_shown_has_no_shares(tmp_path):
+    arms = {"idle": {"schedule.3.cohorts.all.activity": 0}, "off": {"recommender.enabled": False}}
+    tables = {"steps": 4, "replicates": 1, "groups.items": ["popularity"], "arms": arms}
+    run = mira.run(SMALL | tables, tmp_path, workers=1, report=False)
+    sums = run.summary.query("metric == 'exposure'").groupby("arm")["mean"].sum()
+    assert dict(sums) == {"idle": pytest.approx(1)}
