@@ -20,7 +20,7 @@ PROCESS = 0.5 * GB
 """Python, the libraries, the kernels and the buffers of one process."""
 
 # Bytes at the peak, which is a retraining or a checkpoint. `benchmarks/scale.py` checks them.
-_PER_RATING = 54
+_PER_RATING = 48
 _PER_EVENT = 70
 _PER_USER = 300
 _PER_ITEM = 600
