@@ -73,8 +73,9 @@ def preference_models(run: RunView) -> list[str]:
 def people(run: RunView, scenario: Scenario) -> dict[str, list[Setting]]:
     """Return the control's behaviour in the first cell, by cohort and then for everyone."""
     setup, sizes = scenario.first, run.manifest["worlds"][0]["cohorts"]
+    idle = () if setup.world.has_tastes else ("drift", "hardening", "influence", "certainty")
     cohorts = {
-        name: list(_settings(run, cohort, skipped=("share", "members")))
+        name: list(_settings(run, cohort, skipped=("share", "members", *idle)))
         for name, cohort in list(setup.cohorts.items())[:_MOST_COHORTS]
     }
     shared = [s for s in next(iter(cohorts.values())) if all(s in own for own in cohorts.values())]
@@ -85,7 +86,7 @@ def people(run: RunView, scenario: Scenario) -> dict[str, list[Setting]]:
     others = tuple(set(type(setup.world).model_fields) - {"repeats"})
     groups["Everyone"] = [*shared, *_settings(run, setup.world, skipped=others)]
     if setup.society.network.name != "none":
-        groups["Society"] = list(_settings(run, setup.society))
+        groups["Society"] = list(_settings(run, setup.society, skipped=idle))
     groups["Turnover"] = list(_settings(run, setup.turnover))
     groups["Hooks"] = [Setting("Hook", *_component(run, "hooks", hook)) for hook in setup.hooks]
     return {title: settings for title, settings in groups.items() if settings}

@@ -58,6 +58,10 @@ class _HookChecks(Checks):
         columns = {}
         for name, values in result.items():
             column = shaped(values, f"values of '{name}'", shape, "biufUO")
+            if column.dtype.kind == "O" and not all(isinstance(v, str) for v in column.flat):
+                raise OutputError(
+                    f"values of '{name}' that are not all text, or all numbers or NaN"
+                )
             columns[str(name)] = column.astype(str if column.dtype.kind in "UO" else np.float64)
         kinds = {name: column.dtype.kind for name, column in columns.items()}
         first = vars(self).setdefault(f"_{table}_kinds", kinds)

@@ -55,6 +55,7 @@ def test_a_hook_goes_on_from_its_saved_state(tmp_path):
     ("columns", "cause"),
     [
         (lambda simulation: {"users": 1}, "the table already has"),
+        (lambda simulation: {"gap": None}, "not all text, or all numbers"),
         (lambda simulation: {"many": [1, 2]}, "of shape"),
         (lambda simulation: {f"step {simulation.now}": 1}, "not those of before"),
     ],
