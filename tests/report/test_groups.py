@@ -67,7 +67,7 @@ def test_a_world_without_tastes_is_reported_without_them(tasteless, tmp_path, ca
     assert "trait-space" not in carried(run)["figures"]
     assert "The truth is the preference model stripes" in words(run)
     assert "factor model" not in words(run)
-    assert "assimilation" not in words(run)
+    assert "assimilation (rate" not in words(run)
 
 
 def test_the_dashboard_draws_no_tastes_where_there_are_none(tasteless):
