@@ -209,6 +209,7 @@ def run(
         memory=memory,
         checkpoint_every=checkpoint_every,
         progress=progress or Progress(),
+        prepared=_save_fidelity,
     ) as experiment:
         result = _conclude(experiment)
         if report:
@@ -216,6 +217,12 @@ def run(
     if result.status == "failed":
         raise FailedRunError(result, len(experiment.scenario.units))
     return result
+
+
+def _save_fidelity(folder: Path) -> None:
+    """It is known at the start, and tells whether a long run is worth waiting for."""
+    if len(fidelity := Run(folder).fidelity):
+        save_frame(fidelity, folder / FIDELITY)
 
 
 def _report(result: Run) -> None:
@@ -233,12 +240,10 @@ def _conclude(experiment: Experiment) -> Run:
     result = Run(folder)
     result.scenario = scenario
     outputs = {METRICS: save_parquet(folder / METRICS, result.batches("metrics"))}
-    frames = {SUMMARY: result.summary} | (
-        {FIDELITY: result.fidelity} if manifest["fidelity"] else {}
-    )
-    for name, frame in frames.items():
-        save_frame(frame, folder / name)
-        outputs[name] = entry_of(folder / name, len(frame))
+    save_frame(result.summary, folder / SUMMARY)
+    outputs[SUMMARY] = entry_of(folder / SUMMARY, len(result.summary))
+    if manifest["fidelity"]:
+        outputs[FIDELITY] = entry_of(folder / FIDELITY, len(manifest["fidelity"]))
     ending = {"status": "failed" if manifest["failures"] else "complete", "outputs": outputs}
     write_manifest(folder, manifest | ending)
     manifest |= ending

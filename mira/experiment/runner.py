@@ -1,6 +1,6 @@
 """Running every unit of a scenario into a run folder, or those that it still lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -48,11 +48,13 @@ def run_units(
     memory: float | None,
     checkpoint_every: float | None,
     progress: Progress,
+    prepared: Callable[[Path], None],
 ) -> Iterator[Experiment]:
     """Run the units that the folder lacks, and hold its lock until the block ends.
 
-    The arguments are those of `mira.run`. An exception before the block has set the manifest's
-    status marks the run as failed or interrupted.
+    The arguments are those of `mira.run`, and `prepared` is called with the folder before the first
+    unit. An exception before the block has set the manifest's status marks the run as failed or
+    interrupted.
     """
     _check_options(out, resume, workers, scheduler, memory, checkpoint_every)
     resumed = Path(out) if out is not None and resume and layout.holds_run(Path(out)) else None
@@ -68,6 +70,7 @@ def run_units(
         manifest = new_manifest(scenario, work.real_worlds)
         stack.enter_context(layout.writing(folder))
         left = prepare(folder, scenario.units, manifest, resume)
+        prepared(folder)
         progress.started(scenario, folder, manifest["worlds"], left)
         if client:
             work = replace(work, threads=threads or 1)
