@@ -84,6 +84,8 @@ def grown(array: Array, rows: int, fill: object = 0) -> Array:
 
 def ranks_within(groups: Array) -> Offsets:
     """Return each entry's place, from 0, in its run of equal values: [7, 7, 9] gives [0, 1, 0]."""
-    places = np.arange(len(groups))
-    is_first = np.diff(groups, prepend=groups[:1] - 1) != 0
+    places, is_first = np.arange(len(groups)), np.ones(len(groups), bool)
+    is_first[1:] = groups[1:] != groups[:-1]
+    if is_first.all():
+        return np.zeros_like(places)
     return np.asarray(places - np.maximum.accumulate(places * is_first))

@@ -38,7 +38,7 @@ class Histories:
             self.starts, self.ends, self.items, self.values = _copy(self.rows, self.room)
         places = self.ends[users] + ranks
         self.items[places], self.values[places] = items, values
-        np.add.at(self.ends, users, 1)
+        self.ends[users] = places + 1  # Of a user's entries, the last is assigned last.
         self.room -= needed
 
     def grow(self, n_users: int, n_items: int) -> None:

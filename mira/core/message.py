@@ -44,7 +44,7 @@ class Labels:
     def all_items(self, items: Array, **columns: Array) -> list[Content]:
         """An entry per item, with its value in each column. Padding is left out."""
         real = items >= 0
-        entries = [dict(self.item(item)) for item in items[real].tolist()]
+        entries = [self.item(item).copy() for item in items[real].tolist()]
         for name, values in columns.items():
             for entry, value in zip(entries, plain(values[real]), strict=True):
                 entry[name] = value

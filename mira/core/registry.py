@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
@@ -46,7 +47,7 @@ class Component(Generic[Part]):
         check = checks if callable(checks) and not is_builtin(self.origin) else None
         return checked(self.factory, self.culprit, check)(*arguments)
 
-    @property
+    @cached_property
     def culprit(self) -> str:
         """The words by which an error message names this component."""
         return f"The {self.kind} '{self.name}' of {Path(_place(self.origin)).name}"

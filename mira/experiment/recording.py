@@ -3,12 +3,12 @@
 A table's rows follow from the present step alone. Checkpoints, resuming and workers need no more.
 """
 
-import json
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pydantic_core import to_json
 
 from mira.core.arrays import NOTHING, Array
 from mira.core.errors import PluginError
@@ -126,7 +126,7 @@ def _metrics(recorder: Recorder) -> Columns:
 
 
 def _trace(recorder: Recorder) -> Columns:
-    records = [r | {"content": json.dumps(r["content"])} for r in recorder.tracer.collect()]
+    records = [r | {"content": to_json(r["content"]).decode()} for r in recorder.tracer.collect()]
     return {
         name: pa.array([r[name] for r in records], pa.int32() if name == "stage" else pa.string())
         for name in ("user", "stage", "sender", "receiver", "message", "content")

@@ -125,5 +125,5 @@ def _mean(values: Array, weights: Array | None) -> float | None:
     if not (known := ~np.isnan(values)).any():
         return None
     if weights is None:
-        return float(values[known].mean(dtype=np.float64))
+        return float(values.compress(known).mean(dtype=np.float64))
     return float(np.average(values[known], weights=weights[known]))

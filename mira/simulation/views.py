@@ -20,7 +20,7 @@ _KEYS = "cell", "arm", "replicate", "step", "user", "item"
 
 
 def _mean(values: Floats) -> float:
-    known = values[~np.isnan(values)]
+    known = values.compress(~np.isnan(values).ravel())
     return float(known.mean(dtype=np.float64)) if len(known) else np.nan
 
 
@@ -53,14 +53,16 @@ def user_table(people: Population, cohorts: Array, phi: Floats) -> dict[str, Arr
 def item_table(items: ItemPool) -> dict[str, Array]:
     """Return columns with an entry for each item. A step that has not come is NaN."""
     catalogue = items.catalogue
-    names = np.array(catalogue.genre_names, object)
+    genres = np.full(len(catalogue), "", object)
+    for name, flags in zip(catalogue.genre_names, catalogue.genres.T, strict=True):
+        genres[flags] += np.where(genres[flags] == "", name, f"|{name}").astype(object)
 
     def past(steps: Array) -> Array:
         return np.where((steps < items.next_step) & (steps != NEVER), steps, np.nan)
 
     table: dict[str, Array] = {
         "title": np.array(catalogue.titles, object),
-        "genres": np.array(["|".join(names[flags]) for flags in catalogue.genres], object),
+        "genres": genres,
         "released": past(items.released),
         "retired": past(items.retired),
         "shown": items.shown.copy(),
