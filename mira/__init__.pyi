@@ -2,9 +2,9 @@ from .agents.user import User as User
 from .core.errors import MiraError as MiraError
 from .core.loader import load_plugin as load_plugin
 from .data import read_ratings as read_ratings
-from .evaluation import Evaluation as Evaluation
-from .evaluation import evaluate as evaluate
 from .evaluation.recommender import Recommender as Recommender
+from .evaluation.results import Evaluation as Evaluation
+from .evaluation.runner import evaluate as evaluate
 from .learn.depolarize import depolarize as depolarize
 from .learn.detector import FLAGGED as FLAGGED
 from .learn.detector import Detector as Detector

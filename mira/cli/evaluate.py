@@ -21,7 +21,7 @@ from mira.core.system.files import escape_formula, require_new, save_csv
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mira.evaluation import Evaluation
+    from mira.evaluation.results import Evaluation
 
 
 def evaluate(
@@ -76,7 +76,7 @@ def evaluate(
     if not all("=" in axis for axis in grid or ()):
         raise MiraError("--grid needs a key and its values, such as 'backend.rank=[8, 16, 32]'.")
 
-    from mira import evaluation
+    from mira.evaluation import runner
     from mira.evaluation.settings import EvaluationSettings
 
     reading, changes = options.offline_settings(
@@ -93,7 +93,7 @@ def evaluate(
     rules: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
     rules |= {key: changes.pop(key) for key in EvaluationSettings.model_fields if key in changes}
     with noting_compilation():
-        result = evaluation.evaluate(
+        result = runner.evaluate(
             data,
             backend,
             test=test,

@@ -11,9 +11,8 @@ from pydantic import Field
 from mira.core.dataset import Dataset
 from mira.core.errors import MiraError
 from mira.core.streams import Streams
-from mira.evaluation import evaluate
 from mira.evaluation.recommender import Choice, Recommender
-from mira.evaluation.runner import Progress
+from mira.evaluation.runner import Progress, evaluate
 from mira.metrics.genre_precision import READINGS, GenrePrecision
 from mira.report.plots import Plot
 from mira.reproduce.findings import REPRODUCTIONS, Claim, Findings, OnRatings, pivot_means
