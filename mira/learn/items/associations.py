@@ -225,8 +225,9 @@ def _spread(
 
     `offered` starts with all of EASE's slots, of which the `closed` are not on offer.
     """
+    # Unpacked once: Numba counts references to a tuple's arrays at each use inside a loop.
     slots, dense, links = weights
-    ranked = np.empty(sums.shape[1], np.float32)
+    targets, strengths, positions = links.items, links.scores, offered.positions
     for row in range(first, last):
         own, share = sums[row], np.float32(max(cues.ends[row] - cues.starts[row], 1) ** -0.5)
         for item in cues.columns[cues.starts[row] : cues.ends[row]]:
@@ -235,20 +236,19 @@ def _spread(
                 onward = dense[slot]
                 for other in range(len(onward)):
                     own[other] += onward[other]
-            for link in range(links.items.shape[1]):
-                if links.items[slot, link] == NOTHING:
+            for link in range(targets.shape[1]):
+                position = targets[slot, link]
+                if position == NOTHING:
                     break
-                position = position_of(offered, links.items[slot, link])
+                if len(positions):
+                    position = positions[position]
                 if position != NOTHING:
-                    own[position] += share * links.scores[slot, link]
+                    own[position] += share * strengths[slot, link]
         for slot in closed:
             own[slot] = 0
         for item in excluded.columns[excluded.starts[row] : excluded.ends[row]]:
             position = position_of(offered, slots[item])
             if position != NOTHING:
                 own[position] = 0
-        # No sum of 0 is wanted, so there is no need to break the ties among them.
-        for position in range(len(own)):
-            ranked[position] = own[position] if own[position] > 0 else -np.inf
         order = order_of(tie_break, users[row])
-        select_best(ranked, offered, order, best.items[row], best.scores[row])
+        select_best(own, offered, order, best.items[row], best.scores[row], 0.0)

@@ -81,15 +81,15 @@ def _insert(indices: Ints, keys: Array, index: int, key: float) -> None:
 
 @inline
 def select_best(
-    scores: Floats, subset: Subset, order: Order, best: Ints, best_scores: Floats
+    scores: Floats, subset: Subset, order: Order, best: Ints, best_scores: Floats, over: float
 ) -> None:
-    """Fill one empty row of a ranking, `best` and `best_scores`.
+    """Fill one empty row of a ranking, `best` and `best_scores`, with scores above `over`.
 
     `scores` has an entry for each position in `subset`, padded to a multiple of TILE.
     """
     last = np.uint64(len(best) - 1)
     # The threshold rises to the best score left out, which shows whether the last one ties.
-    threshold = _floor(scores, len(best))
+    threshold = max(_floor(scores, len(best)), np.float32(over))
     for at in range(0, len(scores), WIDTH):
         above = exceeding(load(scores, at), splat(threshold))
         while above:

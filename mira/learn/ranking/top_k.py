@@ -154,4 +154,5 @@ def _rank_groups(
                 if position != NOTHING:
                     scores[member, np.uint32(position)] = -np.inf
             order = order_of(tie_break, users[row])
-            select_best(scores[member], subset, order, ranking.items[row], ranking.scores[row])
+            best, best_scores = ranking.items[row], ranking.scores[row]
+            select_best(scores[member], subset, order, best, best_scores, -np.inf)
