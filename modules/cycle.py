@@ -50,6 +50,10 @@ from mira.modules.workspace import Workspace
 
 _SMALLEST_BLOCK, _CELLS_PER_BLOCK = 16, 2**22
 
+# Once glibc has freed an array, it keeps twice that much for reuse (see M_MMAP_THRESHOLD in
+# mallopt(3)). Otherwise each block's arrays go back to the system, and fault in again.
+np.empty(30 * 2**20, np.uint8)
+
 
 class Cycle:
     """Every recommendation passes through `think`. Call `retrain` before the first.

@@ -3,6 +3,9 @@
 Between `prepare` and `commit`, the draft passes through the re-rankers (`rerankers/chain.py`).
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from mira.core.arrays import NOTHING, Bools, Ints
@@ -46,7 +49,8 @@ class ProceduralMemory:
         tiers = gather(broadcast.nominations.tiers, broadcast.places, 0)
         if self.selection:
             chosen = self.selection.select(broadcast.users, broadcast.step)
-            ranking, tiers = rearranged(ranking, tiers, self._by_scheme(self.selection, broadcast))
+            rerank = partial(self.selection.apply, chosen.actions)
+            ranking, tiers = rearranged(ranking, tiers, self._by_scheme(rerank, broadcast))
         ranking = Ranking(ranking.items[:, :count], ranking.scores[:, :count])
         ranking, tiers = self._fill(scene, ranking, tiers[:, :count])
         return Draft(broadcast.users, ranking, tiers, _title(broadcast), chosen)
@@ -78,14 +82,14 @@ class ProceduralMemory:
         if self.selection:
             self.selection.grow(context.n_users)
 
-    def _by_scheme(self, selection: ActionSelection, broadcast: Broadcast) -> Ints:
+    def _by_scheme(self, rerank: Callable[[Candidates], Ints], broadcast: Broadcast) -> Ints:
         """A scheme chooses among as many winners as there would be without the re-rankers' pool."""
         mind, winners = self._mind, broadcast.winners
         stimulus, rules = broadcast.nominations.scene.percept.stimulus, mind.blueprint.competition
         if stimulus.count == stimulus.slate:
-            return selection.rerank(Candidates.of(winners, winners.items.shape[1], mind, broadcast))
+            return rerank(Candidates.of(winners, winners.items.shape[1], mind, broadcast))
         width = max(stimulus.slate, rules.winners if rules else 0)
-        chosen = selection.rerank(Candidates.of(winners, width, mind, broadcast))
+        chosen = rerank(Candidates.of(winners, width, mind, broadcast))
         return followed_by_rest(chosen, winners.items, len(mind.context.catalogue))
 
     def _fill(self, scene: Scene, winners: Ranking, tiers: Ints) -> tuple[Ranking, Ints]:

@@ -160,9 +160,8 @@ class ActionSelection:
         names = [scheme.name for scheme in self.settings.use]
         return Selection(names, actions, CONTEXTS, contexts, reliability[contexts, actions])
 
-    def rerank(self, candidates: Candidates) -> Ints:
-        """Return (users, slate) items, each row by its user's scheme."""
-        actions = self.select(candidates.users, candidates.step).actions
+    def apply(self, actions: Ints, candidates: Candidates) -> Ints:
+        """Return (users, slate) items, each row by the scheme that `actions` numbers."""
         items = np.empty((len(actions), candidates.slate), np.int32)
         for action in np.unique(actions):
             rows = np.flatnonzero(actions == action)
