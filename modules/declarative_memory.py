@@ -195,7 +195,7 @@ class DeclarativeMemory:
         self.learned, self.learned_users = self.histories.rows.lengths, len(self.learned)
         self.learned_items = self.histories.n_items
         if isinstance(self.backend, LearnsEvents):
-            self.learned_events = len(self._mind.log.events().users)
+            self.learned_events = self._mind.log.n_rows
         self._mind.expire("training")
         self._train(self.backend)
 
@@ -232,14 +232,13 @@ class DeclarativeMemory:
 
     def _use(self, backend: Backend) -> None:
         self.backend = backend
-        self.scorer = backend if isinstance(backend, Scores) else None
         self.takes_offer = isinstance(backend, TakesOffers) and keeps_up(backend, "offer", "best")
         self._changing = backend if isinstance(backend, Changes) else None
         self._personal = backend if isinstance(backend, HasUserVectors) else None
         self._adjusting = backend if isinstance(backend, AdjustsRatings) else None
         self._scorers: dict[Measure, Callable[[Ints, Ints], Floats]] = {"mean_rating": self._means}
-        if self.scorer:
-            self._scorers["score"] = self.scorer.score
+        if isinstance(backend, Scores):
+            self._scorers["score"] = backend.score
         if isinstance(backend, Predicts):
             self._scorers["prediction"] = backend.predict
         if isinstance(backend, KnowsUncertainty):
@@ -253,8 +252,7 @@ class DeclarativeMemory:
 
     def _events(self) -> Events:
         """The log as it stood at the last retraining."""
-        events = self._mind.log.events()
-        return events.where(np.arange(len(events.users)) < self.learned_events)
+        return Events._make(column[: self.learned_events] for column in self._mind.log.events())
 
     def _renew_offer(self) -> None:
         self.on_offer = Offer.without(self.withheld, len(self._mind.context.catalogue))

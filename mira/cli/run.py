@@ -93,8 +93,9 @@ def _print_results(result: "Run") -> None:
     if (result.folder / REPORT).exists():
         say(f"Open the report: {result.folder / REPORT}")
     # Someone who took an item certainly visited, which the first user need not have done.
-    unit = result.scenario.unit(arm=list(result.scenario.arms)[-1])
-    if (path := unit_file(result.folder, "interactions", result.scenario, unit)).exists():
+    arms = list(result.scenario.arms)
+    unit = result.scenario.unit(arm=arms[-1])
+    if (path := unit_file(result.folder, "interactions", arms, unit)).exists():
         with ParquetFile(path) as stored:
             first = next(stored.iter_batches(1), None)
         for row in first.to_pylist() if first else ():

@@ -43,6 +43,11 @@ class EventLog:
         items = slates[rows, positions]
         self._parts.append(Events.of(users[rows], items, step, None, positions.astype(np.int32)))
 
+    @property
+    def n_rows(self) -> int:
+        """How many rows `events` would return."""
+        return len(self.start) + sum(len(part.users) for part in (*self._start_shown, *self._parts))
+
     def events(self) -> Events:
         """Return a copy of all rows, in order of step, starting with those of the data."""
         start = Events.of(self.start.users, self.start.items, 0, self.start.values)

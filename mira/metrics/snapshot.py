@@ -182,11 +182,15 @@ class Group:
 
     def own_sample(self, size: int) -> Ints:
         """Return the group's share of a sample of `size` users, and at least 32 if it has them."""
+        count = max(_LEAST_PER_GROUP, size * len(self.members) // len(self.world.present))
+        return self._queue[:count].copy()
+
+    @cached_property
+    def _queue(self) -> Ints:
+        """The members who are there or visited, in the fixed random order of all samples."""
         snapshot = self.world
         here = self.members[(snapshot.present | snapshot.visiting)[self.members]]
-        count = max(_LEAST_PER_GROUP, size * len(self.members) // len(snapshot.present))
-        order = np.argsort(snapshot.streams("sample").uniform(here), kind="stable")
-        return np.asarray(here[order[:count]])
+        return np.asarray(here[np.argsort(snapshot.streams("sample").uniform(here), kind="stable")])
 
     @cached_property
     def present(self) -> Ints:

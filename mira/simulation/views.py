@@ -10,6 +10,7 @@ from mira.agents.population import Population
 from mira.agents.visits import mean_per_user
 from mira.core.arrays import NOTHING, Array, Floats
 from mira.core.errors import PluginError
+from mira.metrics.accuracy import known_mean
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -19,18 +20,13 @@ _KEYS = "cell", "arm", "replicate", "step", "user", "item"
 """The columns with which a run's tables start."""
 
 
-def _mean(values: Floats) -> float:
-    known = values.compress(~np.isnan(values).ravel())
-    return float(known.mean(dtype=np.float64)) if len(known) else np.nan
-
-
 STEP_REPORTERS: dict[str, Callable[[Any], float]] = {
     "users": lambda model: int(np.count_nonzero(model.people.present)),
     "items": lambda model: int(np.count_nonzero(model.items.available)),
     "visits": lambda model: int(np.count_nonzero(model.people.visits.visiting)),
     "taken": lambda model: int(np.count_nonzero(model.people.visits.items != NOTHING)),
-    "satisfaction": lambda model: _mean(model.people.visits.affinities),
-    "mean_rating": lambda model: _mean(model.people.visits.ratings),
+    "satisfaction": lambda model: known_mean(model.people.visits.affinities),
+    "mean_rating": lambda model: known_mean(model.people.visits.ratings),
 }
 """Cheap figures of a step: counts of users, items, visits and picks, and two means."""
 

@@ -63,9 +63,9 @@ def unit_name(arms: list[str], unit: Unit) -> str:
     return f"cell{unit.cell:04}-arm{arms.index(unit.arm):03}-replicate{unit.replicate:04}"
 
 
-def unit_file(folder: Path, table: str, scenario: Scenario, unit: Unit) -> Path:
+def unit_file(folder: Path, table: str, arms: list[str], unit: Unit) -> Path:
     """Return the path of one unit's rows of a table."""
-    return own_file(folder, table, f"{unit_name(list(scenario.arms), unit)}.parquet")
+    return own_file(folder, table, f"{unit_name(arms, unit)}.parquet")
 
 
 def holds_run(folder: Path) -> bool:

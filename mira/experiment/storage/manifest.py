@@ -3,7 +3,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict
 
 import tomli_w
 
@@ -19,7 +19,6 @@ from mira.metrics.of_items import ITEM_METRICS
 from mira.scenario import Scenario
 from mira.scenario.run_copy import MANIFEST, PROVENANCE, SCENARIO, is_cut_short
 
-Status = Literal["running", "interrupted", "failed", "complete"]
 Manifest = dict[str, Any]
 _KEYS = {"status", "versions", "worlds", "files", "design", "scenario"}
 _KEYS_SINCE_2 = {"tables", "data", "sources", "outputs"}

@@ -11,7 +11,14 @@ import pyarrow.parquet as pq
 
 from mira.core.system.files import unfinished_name
 from mira.experiment.storage.checkpoints import Checkpoint
-from mira.experiment.storage.folder import CHECKPOINTS, RECORDS, own_file, own_folder, unit_name
+from mira.experiment.storage.folder import (
+    CHECKPOINTS,
+    RECORDS,
+    own_file,
+    own_folder,
+    unit_file,
+    unit_name,
+)
 from mira.experiment.storage.manifest import Manifest
 from mira.experiment.storage.records import (
     DamagedFileError,
@@ -106,7 +113,7 @@ class UnitStore:
         verify(path, entry)
 
     def _path(self, unit: Unit, table: str) -> Path:
-        return own_file(self.folder, table, f"{unit_name(self.arms, unit)}.parquet")
+        return unit_file(self.folder, table, self.arms, unit)
 
     def _record_path(self, unit: Unit) -> Path:
         return own_file(self.folder, RECORDS, f"{unit_name(self.arms, unit)}.json")
