@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, wraps
 from threading import Semaphore
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 from mira.core.errors import MiraError
 from mira.core.native.kernel_cache import keep_on_disk
@@ -20,24 +21,33 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MOST_THREADS = 256
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _WORK_PER_THREAD = 2_000_000
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def kernel(function: Function) -> Function:
     """Compile at the first call and cache on disk. Without fastmath, sums keep their order."""
-    return _compiled(function, nogil=True)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    keep_on_disk(dispatcher, function)
+    return cast(Function, dispatcher)
 
 
 def inline(function: Function) -> Function:
-    """A small helper of kernels, compiled into its callers."""
-    return _compiled(function, forceinline=True)
+    """A small helper of kernels, compiled into its callers.
 
+    To kernels it is an overload, which Numba compiles without an entry from Python, and not again
+    for each constant argument. A call from Python compiles it as a kernel.
+    """
+    alone = kernel(function)
 
-def _compiled(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(error_model="numpy", **options)(function)
-    keep_on_disk(dispatcher, function)
-    return cast(Function, dispatcher)
+    @wraps(function)
+    def helper(*arguments: object) -> Any:
+        return alone(*arguments)
+
+    options = _OPTIONS | {"forceinline": True}
+    overload(helper, jit_options=options, strict=False)(lambda *_, **__: function)
+    return cast(Function, helper)
 
 
 @contextmanager
