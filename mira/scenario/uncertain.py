@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from mira.core.arrays import Array
 from mira.core.errors import MiraError
+from mira.core.native.result_cache import cached_on_disk
 from mira.core.overrides import Key, Leaves, dotted, nest, overlaid, split_key
 from mira.core.streams import Streams
 from mira.scenario.schedule import unscheduled
@@ -19,6 +20,7 @@ Kind = Literal["range", "log", "values"]
 KINDS: tuple[Kind, ...] = "range", "log", "values"
 _POINTS = 2**14
 """More than a run has replicates. An episode's number may be any, and the sequence then repeats."""
+_BLOCK = 2**8
 _DIGITS = 4
 _FORMS = (
     "should be a range such as [0, 0.2], a list of values, { log = [0.01, 1] } or "
@@ -179,7 +181,8 @@ def places(seed: int, replicate: int, count: int) -> list[float]:
 
     The first points fill the space evenly however many follow, so replicates can be added.
     """
-    return list(map(float, _sequence(seed, count)[replicate % _POINTS])) if count else []
+    block, row = divmod(replicate % _POINTS, _BLOCK)
+    return list(map(float, _block(seed, count, block)["points"][row])) if count else []
 
 
 def value_at(key: Key, leaves: Leaves) -> Any:
@@ -195,11 +198,13 @@ def label_at(key: Key, leaves: Leaves) -> Any:
 
 
 @lru_cache(maxsize=4)
-def _sequence(seed: int, count: int) -> Array:
+@cached_on_disk("scipy")
+def _block(seed: int, count: int, block: int) -> dict[str, Array]:
     from scipy.stats import qmc
 
     # SciPy 1.15 gave `seed` the new name `rng`, and takes both.
-    return qmc.Sobol(count, seed=Streams(seed)(UNCERTAIN).generator()).random(_POINTS)
+    points = qmc.Sobol(count, seed=Streams(seed)(UNCERTAIN).generator()).random(_POINTS)
+    return {"points": points.reshape(-1, _BLOCK, count)[block]}
 
 
 def _is_range(value: object) -> bool:

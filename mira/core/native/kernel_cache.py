@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 from mira.core.system.home import provide_home
 
@@ -44,6 +45,16 @@ def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
         UNCACHED.add(function.__module__)
 
 
+def folder_and_digest(function: Callable[..., Any]) -> tuple[Path | None, str]:
+    """Return where kernels beside `function` are kept, if anywhere, and its sources' digest."""
+    provide_home()
+    try:
+        files = _Files(function)
+    except RuntimeError:
+        return None, ""
+    return Path(files.locator.get_cache_path()), files.digest
+
+
 class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
     """The sources' digest is in each file's name, so code of other sources is never opened."""
 
@@ -54,6 +65,11 @@ class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
     def get_filename_base(self, fullname: str, abiflags: str) -> str:
         name = re.sub("[<>]", "", fullname)
         return f"{name}-{self.digest}.{_python()}{abiflags}"
+
+    def reduce(self, compiled: object) -> tuple[object, ...]:
+        # Loading a helper's environment imports the part of the compiler that defined the helper.
+        *parts, environments = super().reduce(compiled)
+        return *parts, tuple(one for one in environments if one.consts)
 
     def remove_outdated(self) -> None:
         module = self.filename_base.partition(".")[0]
@@ -68,8 +84,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
 
     def load_overload(self, signature: object, context: object) -> object:
+        # Numba's own method would first import its whole compiler, and SciPy's BLAS for that.
+        rtsys.initialize(context)
         with suppress(OSError):
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         return None
 
     def save_overload(self, signature: object, compiled: object) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from mira.core.arrays import Array, Floats, Ints
 from mira.core.errors import MiraError
+from mira.core.native.result_cache import cached_on_disk
 from mira.core.ratings import Ratings
 from mira.core.scale import Scale
 from mira.core.streams import Streams
@@ -28,7 +29,7 @@ BASE_RATE = 0.05
 
 _HALF_TRUSTED = 6
 """With this many ratings, phi lies halfway between the base rate and the forest's probability."""
-_LEAST_EXAMPLES = 10
+_LEAST_EXAMPLES, _LEAST_LEVELS = 10, 3
 _TRAINING_RATERS = 8000
 
 
@@ -59,7 +60,7 @@ class Detector:
             raise MiraError(f"Give one label, 0 or 1, for each of the {ratings.n_users:,} users.")
         if base_rate is not None and not 0 < base_rate < 1:
             raise MiraError(f"base_rate must be above 0 and below 1, not {base_rate}.")
-        if ratings.scale.levels < 3:
+        if ratings.scale.levels < _LEAST_LEVELS:
             return cls(ratings.scale)
         rated = ratings.by_user.lengths > 0
         labels = labels[rated].astype(bool)
@@ -116,8 +117,19 @@ class Detector:
 @cache
 def detector_for(scale: Scale) -> Detector:
     """The detector trained on simulated raters of this scale, the same in every run."""
+    if scale.levels < _LEAST_LEVELS:
+        return Detector(scale)
+    fit = _fit_to_simulated(scale)
+    forest = Forest(fit["features"], fit["thresholds"], fit["leaves"], int(fit["depth"]))
+    return Detector(scale, BASE_RATE, forest, float(fit["slope"]), float(fit["intercept"]))
+
+
+@cached_on_disk("scikit-learn", "scipy")
+def _fit_to_simulated(scale: Scale) -> dict[str, Array]:
     rng = Streams()("detector").generator()
-    return Detector.trained_on(*styled_raters(scale, _TRAINING_RATERS, rng), BASE_RATE)
+    fit = Detector.trained_on(*styled_raters(scale, _TRAINING_RATERS, rng), BASE_RATE)
+    parts = vars(fit.forest) | {"slope": fit.slope, "intercept": fit.intercept}
+    return {name: np.asarray(part) for name, part in parts.items()}
 
 
 def require_examples(labels: Array) -> None:
