@@ -14,7 +14,8 @@ from mira.core.event_log import EventLog
 from mira.core.message import Message
 from mira.core.native.kernels import parallel_map
 from mira.core.ratings import Ratings
-from mira.core.registry import Component, is_builtin
+from mira.core.registry import Component
+from mira.core.settings import is_builtin
 from mira.core.state import carry_over
 from mira.learn.items.genres import with_genres
 from mira.learn.ranking.top_k import Ranking

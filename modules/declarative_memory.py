@@ -14,8 +14,7 @@ import numpy as np
 from mira.core.arrays import Bools, Floats, Ints, Offsets, Rows, grown
 from mira.core.events import Events
 from mira.core.ratings import Ratings
-from mira.core.registry import is_builtin
-from mira.core.settings import Settings
+from mira.core.settings import Settings, is_builtin
 from mira.learn.ranking.global_ranker import GlobalRanker
 from mira.learn.ranking.top_k import Ranking
 from mira.modules.backends import (

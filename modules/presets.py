@@ -6,8 +6,8 @@ from typing import Annotated, Any, Protocol, Self, TypeVar
 from pydantic import Field, create_model, field_serializer, field_validator, model_validator
 
 from mira.core.guard import Checks, instance
-from mira.core.registry import Component, Registry, is_builtin
-from mira.core.settings import Settings, invalid
+from mira.core.registry import Component, Registry
+from mira.core.settings import Settings, invalid, is_builtin
 from mira.modules import (  # noqa: F401  (importing a module registers it)
     attention,
     declarative_memory,

@@ -18,8 +18,8 @@ from mira.agents.social.unfollowing import UNFOLLOWINGS, Unfollowing
 from mira.core.arrays import NOTHING, Array, Bools, Ints
 from mira.core.guard import blaming
 from mira.core.histories import Histories
-from mira.core.registry import Component, is_builtin
-from mira.core.settings import Settings, invalid
+from mira.core.registry import Component
+from mira.core.settings import Settings, invalid, is_builtin
 from mira.learn.curves import logistic
 
 if TYPE_CHECKING:

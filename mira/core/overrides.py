@@ -90,8 +90,10 @@ def _walk(value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
 
 
 def _registry_of(field: FieldInfo | None) -> Registry[Any] | None:
-    marks = field.metadata if field else []
-    return next((mark for mark in marks if isinstance(mark, Registry)), None)
+    for mark in field.metadata if field else ():
+        if isinstance(mark, Registry):
+            return mark
+    return None
 
 
 @dataclass(frozen=True)
@@ -102,20 +104,7 @@ class Schema:
 
     def field(self, key: Key) -> FieldInfo | None:
         """Return the field that `key` names, or None if there is none."""
-        kind: Any = self.root
-        field = None
-        for part in key:
-            if registry := _registry_of(field):
-                # Whichever component is named, a setting of this name means the same.
-                owners = (entry.settings for entry in registry.entries.values())
-                kind = next((owner for owner in owners if part in owner.model_fields), None)
-            if get_origin(kind) is dict:
-                kind, field = get_args(kind)[1], None
-            elif field := getattr(kind, "model_fields", {}).get(part):
-                kind = field.annotation
-            else:
-                return None
-        return field
+        return dict(self._fields(key)).get(len(key))
 
     def registry(self, key: Key) -> Registry[Any] | None:
         """The registry of the component that `key` names, if it names one."""
@@ -123,9 +112,8 @@ class Schema:
 
     def list_of(self, key: Key) -> Key:
         """Return the key of the list of components that `key` reaches into by a name, or ()."""
-        for depth in range(1, len(key)):
-            field = self.field(key[:depth])
-            if field and get_origin(field.annotation) is list:
+        for depth, field in self._fields(key[:-1]):
+            if get_origin(field.annotation) is list:
                 marks = get_args(get_args(field.annotation)[0])
                 return key[:depth] if any(isinstance(mark, Registry) for mark in marks) else ()
         return ()
@@ -142,9 +130,8 @@ class Schema:
         """False for a setting that the component which `leaves` name does not have, or of
         one that their list leaves out.
         """
-        for depth in range(1, len(key)):
-            registry, field = self.registry(key[:depth]), self.field(key[:depth])
-            if registry and field and key[depth] != "name":
+        for depth, field in self._fields(key[:-1]):
+            if (registry := _registry_of(field)) and key[depth] != "name":
                 entry = registry.entries.get(str(leaves.get((*key[:depth], "name"), field.default)))
                 if entry is None:
                     break
@@ -159,10 +146,27 @@ class Schema:
         names = {
             (*key[:depth], "name"): field.default
             for key in leaves
-            for depth in range(1, len(key) + 1)
-            if self.registry(key[:depth]) and (field := self.field(key[:depth]))
+            for depth, field in self._fields(key)
+            if _registry_of(field)
         }
         return nest(leaves | {key: name for key, name in names.items() if key not in leaves})
+
+    def _fields(self, key: Key) -> Iterator[tuple[int, FieldInfo]]:
+        """The fields along `key`, each with the number of the parts that name it."""
+        kind: Any = self.root
+        field = None
+        for depth, part in enumerate(key, 1):
+            if registry := _registry_of(field):
+                # Whichever component is named, a setting of this name means the same.
+                owners = (entry.settings for entry in registry.entries.values())
+                kind = next((owner for owner in owners if part in owner.model_fields), None)
+            if get_origin(kind) is dict:
+                kind, field = get_args(kind)[1], None
+            elif field := getattr(kind, "model_fields", {}).get(part):
+                kind = field.annotation
+                yield depth, field
+            else:
+                return
 
     def _entries(self, place: Key, leaves: Leaves) -> list[Any]:
         field = self.field(place)

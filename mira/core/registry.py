@@ -12,7 +12,7 @@ from pydantic_core import core_schema
 
 from mira.core.errors import MiraError, suggest
 from mira.core.guard import Checks, Guarded, blaming, checked
-from mira.core.settings import Settings, invalid
+from mira.core.settings import Settings, invalid, is_builtin
 
 Part = TypeVar("Part")
 Factory = TypeVar("Factory", bound=Callable[..., Any])
@@ -144,11 +144,6 @@ class Registry(Generic[Part]):
     def __get_pydantic_core_schema__(self, *_: object) -> core_schema.CoreSchema:
         as_table = core_schema.plain_serializer_function_ser_schema(Component.table)
         return core_schema.no_info_plain_validator_function(self.choose, serialization=as_table)
-
-
-def is_builtin(module: str) -> bool:
-    """Whether the module of this name is MIRA's own."""
-    return module.startswith("mira.")
 
 
 def _summary(factory: Callable[..., Any]) -> str:

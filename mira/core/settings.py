@@ -1,7 +1,12 @@
 """Settings that check themselves, and errors that name the key at fault."""
 
+import ast
+import inspect
 import re
+import sys
 from collections.abc import Mapping
+from functools import cache
+from itertools import pairwise
 from typing import Any, Final, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -26,9 +31,13 @@ class Settings(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         validate_default=True,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        # Reading MIRA's own source would slow every command, so `meaning_of` does it on demand.
+        super().__init_subclass__(**keywords)
+        cls.model_config["use_attribute_docstrings"] = not is_builtin(cls.__module__)
 
     @model_validator(mode="before")
     @classmethod
@@ -61,6 +70,35 @@ class Settings(BaseModel):
         if first["type"] not in ("invalid", "value_error"):
             reason = f"{reason}, not {first['input']!r:.60}."
         raise MiraError(": ".join(part for part in (source, key, reason) if part))
+
+
+def is_builtin(module: str) -> bool:
+    """Whether the module of this name is MIRA's own."""
+    return module.startswith("mira.")
+
+
+def meaning_of(settings: type[Settings], key: str) -> str:
+    """Return a setting's documentation on one line: its own, or else the one that it inherits."""
+    inherited = (
+        _docstrings(owner.__module__).get((owner.__name__, key))
+        for owner in settings.__mro__
+        if is_builtin(owner.__module__)
+    )
+    words = settings.model_fields[key].description or next(filter(None, inherited), "")
+    return " ".join(words.split())
+
+
+@cache
+def _docstrings(module: str) -> dict[tuple[str, str], str]:
+    """The docstring of each annotated attribute in a module, by class and name."""
+    found = {}
+    for owner in ast.walk(ast.parse(inspect.getsource(sys.modules[module]))):
+        if isinstance(owner, ast.ClassDef):
+            for pair in pairwise(owner.body):
+                match pair:
+                    case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(words))):
+                        found[owner.name, key] = words
+    return found
 
 
 FITTED: Final = "fitted"

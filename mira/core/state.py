@@ -13,7 +13,7 @@ import numpy as np
 
 from mira.core.arrays import Array
 from mira.core.errors import MiraError, PluginError
-from mira.core.registry import is_builtin
+from mira.core.settings import is_builtin
 
 _SCALAR, _LITERAL = ":scalar", ":literal"
 """Endings of the names of NumPy scalars, and of literals, which are kept as their source text."""

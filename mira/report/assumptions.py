@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mira.core.overrides import Key, Leaves, dotted
 from mira.core.registry import Component
-from mira.core.settings import Settings
+from mira.core.settings import Settings, meaning_of
 from mira.report.view import RunView
 from mira.report.wording import counted, serving
 from mira.scenario import Scenario
@@ -140,7 +140,7 @@ def _settings(run: RunView, settings: Settings, skipped: tuple[str, ...] = ()) -
     for key, value in settings:
         if key in skipped:
             continue
-        meaning = " ".join((type(settings).model_fields[key].description or "").split())
+        meaning = meaning_of(type(settings), key)
         if isinstance(value, Component):
             value, meaning = (None, "") if value.name == "none" else _component(run, key, value)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mira.agents.behaviour.settings import PLAIN
-from mira.core.registry import is_builtin
+from mira.core.settings import is_builtin
 from mira.metrics.definitions import METRICS, leading_metrics
 from mira.scenario.schema import Setup
 

@@ -19,7 +19,7 @@ from mira.agents.social.suggestions import FRIEND_RECOMMENDERS
 from mira.agents.social.unfollowing import UNFOLLOWINGS
 from mira.core.errors import MiraError
 from mira.core.registry import Entry, Registry
-from mira.core.settings import Settings
+from mira.core.settings import Settings, meaning_of
 from mira.data.tastes import TASTES
 from mira.metrics.definitions import METRICS
 from mira.modules.backends import BACKENDS
@@ -73,7 +73,7 @@ def describe_settings(settings: type[Settings]) -> dict[str, dict[str, str]]:
             default = default["name"]
         shown = "" if field.default_factory else "unset" if default is None else json.dumps(default)
         shown = shown if key in defaults else "required"
-        described[key] = {"default": shown, "meaning": " ".join((field.description or "").split())}
+        described[key] = {"default": shown, "meaning": meaning_of(settings, key)}
     return described
 
 

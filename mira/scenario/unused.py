@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from mira.agents.behaviour.settings import CohortSettings
 from mira.agents.creators.settings import STANDARD
 from mira.core.overrides import Key, dotted
-from mira.core.registry import Component, is_builtin
-from mira.core.settings import FITTED
+from mira.core.registry import Component
+from mira.core.settings import FITTED, is_builtin
 from mira.metrics.definitions import METRICS
 from mira.modules.backends import class_of
 from mira.modules.presets import Lida, RecommenderSettings

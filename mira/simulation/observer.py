@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mira.agents.cohort import Cohort
 from mira.core.arrays import grown
 from mira.core.errors import MiraError
 from mira.core.events import Taken
@@ -23,6 +23,9 @@ from mira.scenario.schema import EVERYONE, Setup
 from mira.simulation.groups import item_groups, require_sides, user_groups
 from mira.simulation.panel import Panel
 from mira.simulation.world import World
+
+if TYPE_CHECKING:
+    from mira.agents.cohort import Cohort
 
 Row = tuple[str, str, float]
 """A group, a metric and its value."""
@@ -69,7 +72,7 @@ class Observer:
         places = taken.users * self.histograms.shape[1] + self._detector.bins(taken.ratings)
         np.add.at(self.histograms.reshape(-1), places, self.histograms.dtype.type(1))
 
-    def snapshot(self, step: int, backend: Backend | None, cohorts: list[Cohort]) -> Snapshot:
+    def snapshot(self, step: int, backend: Backend | None, cohorts: list["Cohort"]) -> Snapshot:
         """Return what metrics see after a step. `backend` is the one that is serving, if any."""
         people, items, visits = self._world.people, self._world.items, self._world.people.visits
         taken, taken_affinities = visits.taken()

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from copy import copy
+from typing import TYPE_CHECKING
 
 import numpy as np
 from typing_extensions import override
 
 from mira.agents.behaviour.rules import Rules
-from mira.agents.cohort import Cohort
-from mira.agents.user import User
 from mira.core.arrays import Floats, Ints, grown
 from mira.core.streams import Stream
 from mira.simulation.world import World
+
+if TYPE_CHECKING:
+    from mira.agents.cohort import Cohort
 
 PANEL_SIZE = 40
 _POOL_SIZE = 2003
@@ -34,11 +36,13 @@ class Panel:
         self._counts = start.item_counts
         self._sums = np.bincount(start.items, start.values, start.n_items)
 
-    def ratings(self, cohorts: Iterable[Cohort], users: Ints) -> Floats:
+    def ratings(self, cohorts: Iterable["Cohort"], users: Ints) -> Floats:
         """Return the (rows, PANEL_SIZE) ratings that `users` of these cohorts would give now.
 
         A class's own `rate` may change the simulation, so it is not called, and its rows are NaN.
         """
+        from mira.agents.user import User  # It imports Mesa, which `mira check` can do without.
+
         people = copy(self._world.people)
         items = people.items = copy(people.items)
         items.taken, items.rating_sums = (grown(a, len(items)) for a in (self._counts, self._sums))

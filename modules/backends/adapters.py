@@ -13,7 +13,7 @@ from mira.core.errors import MiraError
 from mira.core.events import Events
 from mira.core.guard import OutputError, finite
 from mira.core.ratings import Ratings
-from mira.core.registry import is_builtin
+from mira.core.settings import is_builtin
 from mira.core.state import export_state, restore_state
 from mira.learn.factorization.factors import Factors
 from mira.learn.ranking.top_k import Ranker, Ranking

@@ -95,10 +95,9 @@ class CodeletSettings(ScoringOnlySettings):
 
 def nominating(count: int) -> type[CodeletSettings]:
     """The usual settings, with another default for `nominees`."""
-    meaning = CodeletSettings.model_fields["nominees"].description
 
     class Nominating(CodeletSettings):
-        nominees: int = Field(count, ge=0, le=1000, description=meaning)
+        nominees: int = Field(count, ge=0, le=1000)
 
     return Nominating
 

@@ -126,7 +126,9 @@ class FixedScheme(RerankerSettings):
     use: Scheme = SCHEMES.default("diversify")
     """The scheme."""
     slots: float = SchemeSettings.model_fields["slots"]  # type: ignore[assignment]
+    """The share of a slate, at its end, that `explore` and `bridge` fill."""
     variety: float = SchemeSettings.model_fields["variety"]  # type: ignore[assignment]
+    """The activation that `diversify` takes from an item whose genres are all on the slate."""
 
     def rerank(self, candidates: Candidates) -> Explained:
         """Return the scheme's slate, and then the rest of the pool in its order."""

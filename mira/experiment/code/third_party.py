@@ -9,15 +9,15 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from mira.core.registry import Component, is_builtin
+from mira.core.registry import Component
+from mira.core.settings import is_builtin
 from mira.experiment.code.sources import is_standard, libraries_of
 from mira.experiment.storage.inputs import settings_in
 
 CONSTANTS = str, bytes, int, float, complex, range, Enum, np.generic, type(None)
 COLLECTIONS = list, tuple, set, frozenset, deque
-_CONTAINERS = list, dict, set, deque, bytearray, SimpleNamespace, pd.DataFrame, pd.Series
+_CONTAINERS = list, dict, set, deque, bytearray, SimpleNamespace
 _GENERATORS = random.Random, np.random.RandomState, np.random.Generator, itertools.count
 
 
@@ -44,7 +44,10 @@ class Authorship:
         """Whether a value can change in place and be copied, unlike a library's model or client."""
         if isinstance(value, np.ndarray):
             return bool(value.flags.writeable) and not isinstance(value, np.memmap)
-        return isinstance(value, _CONTAINERS + _GENERATORS) or self.is_authored_object(value)
+        import pandas as pd
+
+        kinds = *_CONTAINERS, *_GENERATORS, pd.DataFrame, pd.Series
+        return isinstance(value, kinds) or self.is_authored_object(value)
 
     def is_authored_object(self, value: object) -> bool:
         """Whether a value is an instance of one of the authors' classes."""

@@ -10,8 +10,8 @@ from math import prod
 from typing import Any, NamedTuple
 
 from mira.core.overrides import Key, dotted
-from mira.core.registry import Component, is_builtin
-from mira.core.settings import Settings
+from mira.core.registry import Component
+from mira.core.settings import Settings, is_builtin, meaning_of
 from mira.report.assumptions import spelt
 from mira.report.view import RunView
 from mira.report.wording import listed
@@ -183,7 +183,7 @@ class _Reader:
                 # Outside components, a default of 0 or false is a mechanism that is switched off.
                 is_off = not part and not value and value == about.default
                 words = "" if is_off else self._value(key, value, settings)
-                yield key, words, " ".join((about.description or "").split())
+                yield key, words, meaning_of(type(settings), name)
             elif getattr(value, "enabled", True):
                 yield from self._settings(key, value, part)
 
