@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Floats, Ints, Offsets, grown
+from mira.core.arrays import Array, Floats, Ints, Offsets, grown
 from mira.core.errors import MiraError
 from mira.core.native.kernels import kernel, parallel_rows
+from mira.core.native.prefetch import prefetch
 from mira.core.native.simd import (
     WIDTH,
     aligned_zeros,
@@ -27,6 +28,9 @@ from mira.learn.factorization.factors import Factors
 _START_DEVIATION = 0.05
 _MOST_STRETCH = 10
 _RATINGS_PER_BLOCK, _ROWS_PER_STRATUM, _UPDATES_PER_STAY = 50_000, 250, 64
+_ENTRY = np.dtype([("user", np.int32), ("item", np.int32), ("target", np.float32)])
+_AHEAD, _CACHED = 48, 2**18
+"""Users' vectors are fetched so many ratings ahead, once they have so many values in all."""
 
 
 class TrainerSettings(Settings):
@@ -63,12 +67,11 @@ class _Side(NamedTuple):
 
 
 class _Blocks(NamedTuple):
-    """Shuffled ratings; block (user stratum, item stratum) lies between two of `edges`."""
+    """Blocks of `_ENTRY`s. That of user stratum u and item stratum i starts at `edges[u, i]`."""
 
-    users: Ints
-    items: Ints
-    targets: Floats
+    entries: Array
     edges: Offsets
+    laps: int
 
 
 class Trainer:
@@ -129,6 +132,22 @@ class Trainer:
         user_counts, item_counts = ratings.by_user.lengths, ratings.item_counts
         users = _Side(self.users, self.user_biases, self._penalties(user_counts))
         items = _Side(self.items, self.item_biases, self._penalties(item_counts))
+        blocks = self._blocks(ratings, targets, "training order")
+        wanted = 0 if self.fits else settings.least_updates // max(len(ratings), 1)
+        epochs = min(max(wanted, settings.epochs), _MOST_STRETCH * settings.epochs)
+        for epoch in range(epochs):
+            cooled = 1 - epoch / epochs if settings.cooling else 1
+            step = np.float32(2 * settings.learning_rate * cooled)
+            strata, laps = len(blocks.edges), blocks.laps
+            work = len(ratings) / (strata * laps) * self.users.shape[1] * 2
+            for lap, turn in np.ndindex(laps, strata):
+                arguments = blocks, strata, turn, lap, laps, users, items, step, self.biased
+                parallel_rows(_descend, strata, work, *arguments, self.bias_penalty)
+            self._check_convergence()
+        self.fits += 1
+
+    def _blocks(self, ratings: Ratings, targets: Floats, purpose: str) -> _Blocks:
+        user_counts, item_counts = ratings.by_user.lengths, ratings.item_counts
         # Blocks that share no user and no item train side by side (Gemulla et al. 2011). Their
         # number follows from the data alone, so the number of threads cannot change the result.
         smaller_side = max(
@@ -139,28 +158,14 @@ class Trainer:
         # A long stay in one block lets its users and items drift off together, which costs much
         # accuracy. So an epoch goes round the blocks several times, for a slice of each.
         laps = 1 + len(ratings) // (strata * smaller_side * _UPDATES_PER_STAY) * (strata > 1)
-        blocks = _shuffle(
-            ratings.users,
-            ratings.items,
-            targets,
-            _stratify(user_counts, strata),
-            _stratify(item_counts, strata),
-            strata,
-            self.streams("training order", self.fits).key,
-        )
-        np.subtract(blocks.targets, np.float32(self.centre), out=blocks.targets)
-        np.divide(blocks.targets, np.float32(self.unit), out=blocks.targets)
-        work = len(ratings) / (strata * laps) * self.users.shape[1] * 2
-        wanted = 0 if self.fits else settings.least_updates // max(len(ratings), 1)
-        epochs = min(max(wanted, settings.epochs), _MOST_STRETCH * settings.epochs)
-        for epoch in range(epochs):
-            cooled = 1 - epoch / epochs if settings.cooling else 1
-            step = np.float32(2 * settings.learning_rate * cooled)
-            for lap, turn in np.ndindex(laps, strata):
-                arguments = blocks, strata, turn, lap, laps, users, items, step, self.biased
-                parallel_rows(_descend, strata, work, *arguments, self.bias_penalty)
-            self._check_convergence()
-        self.fits += 1
+        edges = np.zeros((strata, strata + 1), np.int64)
+        blocks = _Blocks(np.empty(len(ratings), _ENTRY), edges, laps)
+        first_users = np.searchsorted(_stratify(user_counts, strata), np.arange(strata + 1))
+        spans = np.append(ratings.by_user.starts, len(ratings))[first_users]
+        rows = ratings.users, ratings.items, targets, np.float32(self.centre), np.float32(self.unit)
+        order = spans, _stratify(item_counts, strata), self.streams(purpose, self.fits).key
+        parallel_rows(_shuffle, strata, 30 * len(ratings), *rows, *order, blocks)
+        return blocks
 
     def _started(self, side: str, old: Floats, count: int) -> Floats:
         if count <= len(old):
@@ -204,31 +209,40 @@ def _stratify(counts: Offsets, strata: int) -> Ints:
 
 @kernel
 def _shuffle(
+    first: int,
+    last: int,
     users: Ints,
     items: Ints,
     targets: Floats,
-    user_strata: Ints,
+    centre: np.float32,
+    unit: np.float32,
+    spans: Offsets,
     item_strata: Ints,
-    strata: int,
     key: np.uint64,
-) -> _Blocks:
-    """Deal the ratings into blocks, by the inside-out Fisher-Yates shuffle within each."""
-    edges = np.zeros(strata * strata + 1, np.int64)
-    for entry in range(len(users)):
-        edges[user_strata[users[entry]] * strata + item_strata[items[entry]] + 1] += 1
-    for block in range(strata * strata):
-        edges[block + 1] += edges[block]
-    ends = edges.copy()
-    dealt = _Blocks(np.empty_like(users), np.empty_like(items), np.empty_like(targets), edges)
-    for entry in range(len(users)):
-        block = user_strata[users[entry]] * strata + item_strata[items[entry]]
-        end = ends[block]
-        place = edges[block] + below(branch(key, entry), end - edges[block] + 1)
-        dealt.users[end], dealt.users[place] = dealt.users[place], users[entry]
-        dealt.items[end], dealt.items[place] = dealt.items[place], items[entry]
-        dealt.targets[end], dealt.targets[place] = dealt.targets[place], targets[entry]
-        ends[block] += 1
-    return dealt
+    blocks: _Blocks,
+) -> None:
+    """Deal ratings into `blocks`, by the inside-out Fisher-Yates shuffle within each.
+
+    User stratum s, from `first` to `last`, has the ratings from `spans[s]` to `spans[s + 1]`.
+    """
+    dealt = blocks.entries
+    for stratum in range(first, last):
+        edges, start, stop = blocks.edges[stratum], spans[stratum], spans[stratum + 1]
+        edges[0] = start
+        for item in items[start:stop]:
+            edges[np.uint32(item_strata[np.uint32(item)] + 1)] += 1
+        for block in range(1, len(edges)):
+            edges[block] += edges[block - 1]
+        ends = edges.copy()
+        for entry in range(np.uint64(start), np.uint64(stop)):
+            own = np.uint32(item_strata[np.uint32(items[entry])])
+            end = ends[own]
+            place = np.uint64(edges[own] + below(branch(key, entry), end - edges[own] + 1))
+            old, new = dealt[np.uint64(end)], dealt[place]
+            old["user"], old["item"], old["target"] = new["user"], new["item"], new["target"]
+            new["user"], new["item"] = users[entry], items[entry]
+            new["target"] = (targets[entry] - centre) / unit
+            ends[own] = end + 1
 
 
 @kernel
@@ -252,21 +266,26 @@ def _descend(
     whose item stratum lies `turn` further on.
     """
     width, one, zero = users.vectors.shape[1], np.float32(1), np.float32(0)
-    bias_step = step * bias_penalty
+    bias_step, is_large = step * bias_penalty, users.vectors.size > _CACHED
     for stratum in range(first, last):
-        block = stratum * strata + (stratum + turn) % strata
-        start, size = blocks.edges[block], blocks.edges[block + 1] - blocks.edges[block]
-        for signed in range(start + size * lap // laps, start + size * (lap + 1) // laps):
+        edges = blocks.edges[stratum, (stratum + turn) % strata :]
+        start, size = edges[0], edges[1] - edges[0]
+        for at in range(start + size * lap // laps, start + size * (lap + 1) // laps):
             # Unsigned indices spare Numba its test for negative ones.
-            entry = np.uint64(signed)
-            user, item = np.uint32(blocks.users[entry]), np.uint32(blocks.items[entry])
+            entry = blocks.entries[np.uint64(at)]
+            if is_large:
+                coming = np.int64(blocks.entries[np.uint64(min(at + _AHEAD, edges[1] - 1))]["user"])
+                prefetch(users.vectors, coming * width)
+                prefetch(users.biases, coming)
+                prefetch(users.penalties, coming)
+            user, item = np.uint32(entry["user"]), np.uint32(entry["item"])
             p_at, q_at = np.int64(user) * width, np.int64(item) * width
             products = load(users.vectors, p_at) * load(items.vectors, q_at)
             for trait in range(WIDTH, width, WIDTH):
                 p, q = load(users.vectors, p_at + trait), load(items.vectors, q_at + trait)
                 products = multiply_add(p, q, products)
             user_bias, item_bias = users.biases[user], items.biases[item]
-            pull = step * (blocks.targets[entry] - user_bias - item_bias - total(products))
+            pull = step * (entry["target"] - user_bias - item_bias - total(products))
             user_kept = max(one - step * users.penalties[user], zero)
             item_kept = max(one - step * items.penalties[item], zero)
             if biased:
