@@ -102,7 +102,7 @@ class DeclarativeMemory:
             key = "neighbours", count
             known = self._mind.cached(key, lambda: self._neighbours(count), "training")
             nearest.items[rows], nearest.scores[rows] = known.of(users[rows])
-        return Neighbours(users, nearest, self.ratings)
+        return Neighbours(users, nearest, self.ratings if self._keeps_ratings else self._no_ratings)
 
     def answer(self, request: Request[Any]) -> Reply:
         """Return the reply to a request that came through `Mind.ask`."""
@@ -163,6 +163,13 @@ class DeclarativeMemory:
         rated = self.histories.rows.take(users)
         return rated._replace(ends=rated.starts) if self.histories.repeats else rated
 
+    def learned_from(self, users: Ints) -> Rows:
+        """Return the users' rows of `ratings`."""
+        if self._keeps_ratings:
+            return self.ratings.by_user.take(users)
+        rows = self.histories.rows.take(users)
+        return rows._replace(ends=rows.starts + self.learned[users])
+
     def best(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         """Return the back end's `count` best items on offer, outside each row of `excluded`.
 
@@ -178,7 +185,7 @@ class DeclarativeMemory:
         else:
             best = self.backend.best(users, excluded, count)
         if self._personal:
-            best.clear(self.ratings.by_user.take(users).lengths == 0)
+            best.clear(self._counts[0][users] == 0)
         return best
 
     def popular(self, users: Ints, excluded: Rows, count: int) -> Ints:
@@ -215,7 +222,13 @@ class DeclarativeMemory:
             # A back end that went on from its last training would still know what was dropped.
             self._use(self._mind.backend.build(self._mind.context))
             self._renew_offer()
-        self._train(self.backend)
+        ratings = None
+        if self._by_factors:  # Others get a copy of the log, since they might write to it.
+            self.histories.pack()
+        if not self._keeps_ratings:
+            ratings = self._ratings(self.learned)
+            self._mind.cached("counts", lambda: _count(ratings), "training")
+        self._train(self.backend, ratings)
 
     def grow(self, context: Context) -> None:
         """Make room for arrivals. New items are on offer until `offer` says otherwise."""
@@ -243,6 +256,28 @@ class DeclarativeMemory:
                 ratings = resized(ratings, self.learned_users, self.learned_items)
             restore_learning(self.backend, ratings, self._events)
         self._renew_offer()
+
+    @property
+    def _keeps_ratings(self) -> bool:
+        """Serving from factors alone needs only their counts, and the start of each history."""
+        mind, plan = self._mind, self._mind.blueprint
+        is_direct = self._by_factors and not plan.neighbours and [*plan.codelets] == ["backend"]
+        return not is_direct or mind.forget.is_on or self.histories.repeats
+
+    @property
+    def _counts(self) -> tuple[Offsets, Offsets]:
+        """Each present user's and item's number of `ratings`."""
+        users, items = self._mind.cached("counts", lambda: _count(self.ratings), "training")
+        context = self._mind.context
+        return self.until_retraining(
+            "counts", lambda: (grown(users, context.n_users), grown(items, len(context.catalogue)))
+        )
+
+    @property
+    def _no_ratings(self) -> Ratings:
+        context, none = self._mind.context, np.zeros(0, np.int32)
+        shape = context.n_users, len(context.catalogue)
+        return Ratings(none, none, np.zeros(0, np.float32), *shape, context.scale)
 
     @property
     def _shortlists(self) -> dict[int, Shortlists]:
@@ -282,10 +317,10 @@ class DeclarativeMemory:
             self._scorers["uncertainty"] = backend.uncertainty
         self.measures = frozenset(self._scorers)
 
-    def _train(self, backend: Backend) -> None:
+    def _train(self, backend: Backend, ratings: Ratings | None = None) -> None:
         if isinstance(backend, LearnsEvents):
             backend.learn_events(self._events())
-        backend.learn(self.ratings)
+        backend.learn(self.ratings if ratings is None else ratings)
 
     def _ratings(self, lengths: Offsets) -> Ratings:
         """Times take memory, so they are added only where a part needs them."""
@@ -324,7 +359,7 @@ class DeclarativeMemory:
 
     def _popular(self, users: Ints, excluded: Rows, count: int) -> Ranking:
         def by_count() -> GlobalRanker:
-            ranker = GlobalRanker(self.ratings.item_counts, self._mind.context.tie_break)
+            ranker = GlobalRanker(self._counts[1], self._mind.context.tie_break)
             return ranker.among(self.on_offer.items)
 
         ranker = self._mind.cached("popular", by_count, "training", "items", "offer")
@@ -351,3 +386,7 @@ class DeclarativeMemory:
         else:
             space = space_of_ratings(resized(self.ratings, size, self.ratings.n_items), tie_break)
         return KnownNeighbours(space, size, count)
+
+
+def _count(ratings: Ratings) -> tuple[Offsets, Offsets]:
+    return ratings.by_user.lengths, ratings.item_counts

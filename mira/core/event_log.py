@@ -1,6 +1,7 @@
 """A platform's append-only log of events, of which ratings are a view."""
 
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +12,22 @@ from mira.core.histories import Histories
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.times import present_of
+
+
+class _Part(NamedTuple):
+    """Logged rows, as in `Events`. The histories hold the items and ratings of those taken."""
+
+    users: Ints
+    steps: Ints
+    taken: Bools
+    positions: Array
+    passed: Ints
+    """The item of each row that was not taken."""
+
+    @classmethod
+    def of(cls, rows: Events) -> Self:
+        positions = rows.positions.astype(np.int16)
+        return cls(rows.users.copy(), rows.steps, rows.taken, positions, rows.items[~rows.taken])
 
 
 class EventLog:
@@ -24,7 +41,7 @@ class EventLog:
         shown_times: The time of each row of `shown`, in the unit of `ratings.times`.
     """
 
-    STATE = ("histories", *Events._fields)
+    STATE = ("histories", *_Part._fields)
 
     def __init__(
         self,
@@ -41,32 +58,33 @@ class EventLog:
             self._start_shown = [shown.where(passed)]
             self._shown_times = None if shown_times is None else shown_times[passed]
         self.histories = Histories(ratings, repeats)
-        self._parts = [Events.of(ratings.users[:0], ratings.items[:0])]
+        self._parts = [_Part.of(Events.of(ratings.users[:0], ratings.items[:0]))]
 
     def append(self, step: int, taken: Taken) -> None:
         """Log the items taken in a step. The log keeps copies."""
-        users, items, ratings, positions = Taken._make(map(np.copy, taken))
+        users, items, ratings, positions = taken
         self.histories.append(users, items, ratings)
-        self._parts.append(Events.of(users, items, step, ratings, positions))
+        self._parts.append(_Part.of(Events.of(users, items, step, ratings, positions)))
 
     def append_passed_over(self, step: int, users: Ints, slates: Ints, taken: Taken) -> None:
         """Log the items of (users, k) `slates` that were not taken. `users` ascend."""
         passed, from_slate = slates != NOTHING, taken.positions != NOTHING
         passed[np.searchsorted(users, taken.users[from_slate]), taken.positions[from_slate]] = False
         rows, positions = np.nonzero(passed)
-        items = slates[rows, positions]
-        self._parts.append(Events.of(users[rows], items, step, None, positions.astype(np.int32)))
+        events = Events.of(users[rows], slates[rows, positions], step, None, positions)
+        self._parts.append(_Part.of(events))
 
     @property
     def n_rows(self) -> int:
         """How many rows `events` would return."""
-        return len(self.start) + sum(len(part.users) for part in (*self._start_shown, *self._parts))
+        shown = sum(len(part.users) for part in self._start_shown)
+        return len(self.start) + shown + sum(len(part.users) for part in self._parts)
 
     def events(self) -> Events:
         """Return a copy of all rows, in order of step, starting with those of the data."""
         start = self.start
         taken = Events.of(start.users, start.items, 0, start.values, self._start_positions)
-        return Events.joined([*self._start_shown, taken, *self._parts])
+        return Events.joined([*self._start_shown, taken, self._later_events()])
 
     def times(self, clock: Clock) -> Offsets:
         """Return the time of each row of `events`, in the ticks of `clock`."""
@@ -100,6 +118,17 @@ class EventLog:
             kept |= ~events.taken
         return _Excerpt(ratings, events.where(kept), times[kept])
 
+    def _later_events(self) -> Events:
+        users, steps, taken, positions, passed = (getattr(self, name) for name in _Part._fields)
+        rows = self.histories.rows
+        places = _places(
+            users[taken], rows.starts + grown(self.start.by_user.lengths, len(rows.ends))
+        )
+        items, ratings = np.empty_like(users), np.full(len(users), np.nan, np.float32)
+        items[~taken], items[taken] = passed, rows.columns[places]
+        ratings[taken] = rows.values[places]
+        return Events(users, items, steps, taken, ratings, positions.astype(np.int32))
+
     @property
     def _start_times(self) -> Offsets:
         """A row that is dated far too late counts as of the present, or all others would be old."""
@@ -114,13 +143,13 @@ class EventLog:
 
     def __getattr__(self, name: str) -> Array:
         """A column of the rows logged since the start, for `STATE`."""
-        if name not in Events._fields:
+        if name not in _Part._fields:
             raise AttributeError(name)
         return np.concatenate([getattr(part, name) for part in self._parts])
 
     def restored(self) -> None:
         """Rebuild the log from the columns that a saved state has set."""
-        self._parts = [Events(*(vars(self).pop(name) for name in Events._fields))]
+        self._parts = [_Part(*(vars(self).pop(name) for name in _Part._fields))]
 
 
 class _Excerpt(EventLog):
@@ -146,6 +175,16 @@ def _deal(users: Ints, times: Offsets, places: Offsets, ends: Offsets, dealt: Of
         if places[user] < ends[user]:
             dealt[places[user]] = times[row]
             places[user] += 1
+
+
+@kernel
+def _places(users: Ints, nexts: Offsets) -> Offsets:
+    """Give each entry its user's next place, counting on from (users,) `nexts`."""
+    places = np.empty(len(users), np.int64)
+    for row, user in enumerate(users):
+        places[row] = nexts[user]
+        nexts[user] += 1
+    return places
 
 
 def _match(shown: Events, times: Offsets | None, ratings: Ratings) -> tuple[Bools, Ints]:

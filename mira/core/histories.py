@@ -2,27 +2,28 @@
 
 import numpy as np
 
-from mira.core.arrays import Bools, Floats, Ints, Offsets, Rows, grown, ranks_within
+from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, Rows, grown, ranks_within
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 
-_LEAST_ROOM = 8
+_LEAST_ROOM, _ROOM_SHARE, _SPARE_SHARE = 8, 8, 16
 
 
 class Histories:
     """A row of ratings per user, oldest first. Rows are only ever appended to.
 
-    With `repeats`, an item may stand in a row more than once. Each row has `room` free places at
-    its end. Until the first append, the arrays are those of `ratings`, which are never written to.
+    With `repeats`, an item may stand in a row more than once. A row has room at its end, and moves
+    to the spare end of the arrays when that runs out. Arrays without room, such as those of
+    `ratings`, are never written to.
     """
 
-    STATE = ("starts", "ends", "items", "values", "room")
+    STATE = ("starts", "ends", "items", "values")
 
     def __init__(self, ratings: Ratings, repeats: bool = False) -> None:
         self.n_items, self.scale, self.repeats = ratings.n_items, ratings.scale, repeats
-        self.starts, ends, self.items, self.values = ratings.by_user
-        self.ends = ends.copy()
-        self.room = 0
+        starts, ends, self.items, self.values = ratings.by_user
+        self.starts, self.ends = starts.copy(), ends.copy()
+        self.restored()
 
     @property
     def rows(self) -> Rows:
@@ -32,62 +33,102 @@ class Histories:
     def append(self, users: Ints, items: Ints, values: Floats) -> None:
         """Add ratings, of which those of one user follow each other, oldest first."""
         ranks = ranks_within(users)
-        if (needed := int(ranks.max(initial=0)) + 1) > self.room:
-            # Room grows with the mean row, so that copying costs a constant amount per append.
-            self.room = max(_LEAST_ROOM * needed, int(self.rows.lengths.mean()) // 4)
-            self.starts, self.ends, self.items, self.values = _copy(self.rows, self.room)
-        places = self.ends[users] + ranks
-        self.items[places], self.values[places] = items, values
-        self.ends[users] = places + 1  # Of a user's entries, the last is assigned last.
-        self.room -= needed
+        if ((places := self.ends[users] + ranks) >= self._limits[users]).any():
+            self._make_room(*np.unique(users, return_counts=True))
+            places = self.ends[users] + ranks
+        if len(users):
+            self._is_packed = False
+            self.items[places], self.values[places] = items, values
+            self.ends[users] = places + 1  # Of a user's entries, the last is assigned last.
 
     def grow(self, n_users: int, n_items: int) -> None:
         """Add empty rows up to `n_users`, and allow items below `n_items`."""
         self.n_items = n_items
-        if (count := n_users - len(self.ends)) > 0:
-            edges = self.ends[-1] + self.room * np.arange(1, count + 2)
-            self.starts = np.concatenate([self.starts, edges[:-1]])
-            self.ends = np.concatenate([self.ends, edges[:-1]])
-            if edges[-1] > len(self.items):
-                size = edges[-1] + edges[-1] // 8
-                self.items, self.values = grown(self.items, size), grown(self.values, size)
+        self.starts, self.ends, self._limits = (
+            grown(edges, n_users, self._used) for edges in (self.starts, self.ends, self._limits)
+        )
+
+    def pack(self) -> None:
+        """Give up all room. Until the next append, `ratings` then shares the arrays."""
+        if not np.array_equal(np.append(0, self.ends), np.append(self.starts, len(self.items))):
+            self._lay_out(self.rows.lengths, 0)
+        self._is_packed = True
+
+    def restored(self) -> None:
+        """Start without room."""
+        self._limits, self._used, self._is_packed = self.ends.copy(), len(self.items), False
 
     def ratings(self, lengths: Offsets | None = None, times: Offsets | None = None) -> Ratings:
-        """Return a copy with each (user, item) pair once, at its latest rating.
+        """Return each (user, item) pair once, at its latest rating. Appends will not change it.
 
         Args:
             lengths: How many of each user's oldest entries to read; by default all. Users beyond
                 its end count as having none.
             times: One for each entry that is read, row after row.
         """
-        rows = self.rows
-        if lengths is not None:
-            rows = rows._replace(ends=self.starts + grown(lengths, len(self.ends)))
-        rows = _copy(rows, 0)
-        shape = len(rows.ends), self.n_items
+        whole = self.rows.lengths
+        lengths = whole if lengths is None else grown(lengths, len(whole))
+        rows = Rows.packed(lengths, self.items, self.values)
+        if not (self._is_packed and np.array_equal(lengths, whole)):
+            moves = self.starts, rows.starts, lengths, lengths.sum()
+            rows = Rows.packed(lengths, _copy(self.items, *moves), _copy(self.values, *moves))
+        shape = len(whole), self.n_items
         ratings = Ratings(rows.owners(), rows.columns, rows.values, *shape, self.scale, times)
+        vars(ratings)["by_user"] = rows  # Deriving it would take a pass over all ratings.
         return ratings.where(_is_latest(rows, self.n_items)) if self.repeats else ratings
 
     def distinct(self) -> Rows:
         """Return `rows` with each item once in a row, at its latest rating."""
         return self.ratings().by_user if self.repeats else self.rows
 
+    def _make_room(self, users: Array, counts: Offsets) -> None:
+        """Room grows with a row, so that copying costs a constant amount per rating."""
+        is_short = self.ends[users] + counts > self._limits[users]
+        short = self.rows.take(movers := users[is_short])
+        sizes = _roomy(short.lengths, counts[is_short])
+        limits = self._used + np.cumsum(sizes)
+        if limits[-1] > len(self.items):
+            wanted = np.ones_like(self.ends)
+            wanted[users] = counts
+            sizes = _roomy(self.rows.lengths, wanted)
+            self._lay_out(sizes, int(sizes.sum()) // _SPARE_SHARE)
+            return
+        starts = limits - sizes
+        for column in self.items, self.values.view(np.int32):
+            _copy_rows(column, short.starts, column, starts, short.lengths)
+        self.starts[movers], self.ends[movers] = starts, starts + short.lengths
+        self._limits[movers], self._used = limits, int(limits[-1])
 
-def _copy(rows: Rows, room: int) -> Rows:
-    limits = np.cumsum(rows.lengths + room)
-    size, ends = limits.max(initial=0), limits - room
-    copy = Rows(ends - rows.lengths, ends, np.zeros(size, np.int32), np.zeros(size, np.float32))
-    _copy_entries(rows, copy)
+    def _lay_out(self, sizes: Offsets, spare: int) -> None:
+        """Copy all rows, in order, into spans of these sizes."""
+        self._limits, self._used = np.cumsum(sizes), int(sizes.sum())
+        starts, lengths = self._limits - sizes, self.rows.lengths
+        # One column at a time, so that the old one is freed before the next is copied.
+        self.items = _copy(self.items, self.starts, starts, lengths, self._used + spare)
+        self.values = _copy(self.values, self.starts, starts, lengths, self._used + spare)
+        self.starts, self.ends = starts, starts + lengths
+
+
+def _roomy(lengths: Offsets, counts: Offsets) -> Offsets:
+    """The sizes to give rows that are about to gain `counts` entries."""
+    return lengths + np.maximum(_LEAST_ROOM * counts, counts + lengths // _ROOM_SHARE)
+
+
+def _copy(column: Array, starts: Offsets, places: Offsets, lengths: Offsets, size: int) -> Array:
+    copy = np.zeros(size, column.dtype)
+    _copy_rows(column.view(np.int32), starts, copy.view(np.int32), places, lengths)
     return copy
 
 
 @kernel
-def _copy_entries(source: Rows, target: Rows) -> None:
-    for row in range(len(source.starts)):
-        shift = target.starts[row] - source.starts[row]
-        for entry in range(source.starts[row], source.ends[row]):
-            target.columns[entry + shift] = source.columns[entry]
-            target.values[entry + shift] = source.values[entry]
+def _copy_rows(
+    source: Ints, starts: Offsets, target: Ints, places: Offsets, lengths: Offsets
+) -> None:
+    """Copy `lengths` entries from each of `starts` in `source` to its place in `target`."""
+    for row in range(len(starts)):
+        start, place = np.uint64(starts[row]), np.uint64(places[row])
+        for entry in range(np.uint64(lengths[row])):
+            target[place + entry] = source[start + entry]
 
 
 @kernel

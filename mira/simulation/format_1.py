@@ -68,11 +68,12 @@ def _upgrade_platform(arrays: dict[str, Array], start: Ratings) -> None:
     arrays["platform.trained_at"] = np.asarray(arrays["now"] * arrays["platform.cycle.rehearsed"])
     for name in Histories.STATE:
         arrays[f"platform.log.histories.{name}"] = arrays[f"people.histories.{name}"]
-    starts, ends, items, values = (arrays[f"people.histories.{n}"] for n in Histories.STATE[:4])
+    starts, ends, items, values = (arrays[f"people.histories.{n}"] for n in Histories.STATE)
     later = Rows(starts + grown(start.by_user.lengths, len(starts)), ends, items, values)
     places = later.places()
     events = Events.of(later.owners(), items[places], int(arrays["now"]), values[places])
-    arrays |= {f"platform.log.{name}": column for name, column in events._asdict().items()}
+    columns = events._asdict() | {"passed": items[:0]}
+    arrays |= {f"platform.log.{name}": column for name, column in columns.items()}
     _upgrade_cycle(arrays)
 
 

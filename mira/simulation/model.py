@@ -195,6 +195,7 @@ class Simulation(Engine):
         self._is_visiting = False
         self.society.influence(step)
         taken, _ = visits.taken()
+        self.forget_snapshot()  # Or it would keep the arrays that the histories outgrow.
         people.remember(taken.users, taken.items, taken.ratings)
         self.items.count_showings(shown)
         self.platform.record(step, visitors, shown, taken)

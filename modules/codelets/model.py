@@ -54,8 +54,8 @@ class BackendCodelet(_OfBackend):
         """Factors do not come apart by rating. To first order, a rating pulls by how far it is from
         the user's mean times the likeness of the two items.
         """
-        learned, vectors = scene.neighbours.rated, self._item_vectors()
-        span = learned.span(scene.users[row])
+        learned = self.mind.memory.learned_from(scene.users[row : row + 1])
+        span, vectors = learned.span(0), self._item_vectors()
         items, ratings = learned.columns[span], learned.values[span]
         if not len(items) or vectors is None:
             return items[:0], ratings[:0]

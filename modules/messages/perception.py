@@ -191,7 +191,7 @@ class Neighbours(Message):
     route = 7, "declarative_memory", "workspace"
     nearest: Ranking
     ratings: Ratings
-    """Everyone's by then."""
+    """Everyone's by then, though `direct` may leave it empty."""
 
     @property
     def rated(self) -> Rows:

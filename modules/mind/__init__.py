@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Literal, Protocol, TypeVar
 
-from mira.core.arrays import Offsets
+from mira.core.arrays import Ints, Offsets, Rows
 from mira.core.event_log import EventLog
 from mira.core.message import Message
 from mira.core.ratings import Ratings
@@ -64,6 +64,9 @@ class Memory(Protocol):
     @property
     def has_forgotten(self) -> bool:
         """Whether the last retraining left out some of the log."""
+
+    def learned_from(self, users: Ints) -> Rows:
+        """Return the users' ratings as they stood at the last retraining."""
 
     def answer(self, request: Request[Any]) -> Reply:
         """Return the reply to a request."""
