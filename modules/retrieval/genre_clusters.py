@@ -27,6 +27,8 @@ from mira.core.native.simd import (
 )
 
 _MOST_ROUNDS = 100
+_TOGETHER = 4
+"""Clusters scored at once, so that no sum waits for another."""
 
 
 class GenreSets(NamedTuple):
@@ -81,7 +83,9 @@ def cluster_pools(items: Ints, sets: GenreSets, count: int) -> Clusters:
         np.zeros((users, sets.n_genres, width), np.float32),
         np.full((users, width), -np.inf, np.float32),
     )
-    parallel_rows(_cluster_pools, users, 50 * items.size, items, sets, clusters)
+    vectors = np.zeros((len(sets.members.starts), padded(sets.n_genres)), np.float32)
+    vectors[sets.members.owners(), sets.members.columns] = 1
+    parallel_rows(_cluster_pools, users, 50 * items.size, items, sets.of_item, vectors, clusters)
     return clusters
 
 
@@ -111,53 +115,73 @@ class _Points(NamedTuple):
 
 
 @kernel
-def _cluster_pools(first: int, last: int, items: Ints, sets: GenreSets, clusters: Clusters) -> None:
-    """Fill the rows of `clusters` from `first` to `last`. items: (users, pool)."""
-    members, n_sets = sets.members, len(sets.members.starts)
+def _cluster_pools(
+    first: int, last: int, items: Ints, set_of: Ints, vectors: Floats, clusters: Clusters
+) -> None:
+    """Fill the rows of `clusters` from `first` to `last`.
+
+    items: (users, pool); set_of: (items,); vectors: (sets, genres padded for SIMD).
+    """
+    n_sets, n_genres = len(vectors), clusters.histogram.shape[1]
     tally, label_of = np.zeros(n_sets, np.int32), np.zeros(n_sets, np.int32)
-    present = np.zeros(n_sets + 1, np.int32)
+    present, pooled_sets = np.zeros(n_sets + 1, np.int32), np.zeros(items.shape[1], np.int32)
     for row in range(first, last):
         pooled = 0
-        while pooled < items.shape[1] and items[row, pooled] != NOTHING:
-            tally[sets.of_item[items[row, pooled]]] += 1
+        for place in range(items.shape[1]):
+            if items[row, place] == NOTHING:
+                break
+            pooled_sets[place] = set_of[np.uint32(items[row, place])]
+            tally[np.uint32(pooled_sets[place])] += 1
             pooled += 1
         distinct = 0
         for genre_set in range(n_sets):
-            present[distinct] = genre_set
+            present[np.uint32(distinct)] = genre_set
             distinct += tally[genre_set] > 0
         width = -(-distinct // WIDTH) * WIDTH
-        weights, table = np.zeros(width, np.float32), np.zeros((sets.n_genres, width), np.float32)
-        points = _Points(present[:distinct], weights, table)
-        for point, genre_set in enumerate(points.sets):
-            for entry in range(members.starts[genre_set], members.ends[genre_set]):
-                table[members.columns[entry], point] = 1
-                clusters.histogram[row, members.columns[entry]] += tally[genre_set]
-            weights[point], tally[genre_set] = tally[genre_set], 0
+        weights, table = np.zeros(width, np.float32), np.zeros((n_genres, width), np.float32)
+        for point in range(distinct):
+            own = np.uint32(present[point])
+            weights[point], tally[own] = tally[own], 0
+            for genre in range(n_genres):
+                table[genre, point] = vectors[own, genre]
+        points = _Points(present, weights, table)
         centres, offsets, sizes = clusters.centres[row], clusters.offsets[row], clusters.sizes[row]
         _start(points, centres, offsets, min(len(sizes), distinct))
-        labels = _refine(points, members, centres, offsets, sizes)
-        for point, genre_set in enumerate(points.sets):
-            label_of[genre_set] = labels[point]
+        labels, counts = _refine(points, vectors, centres, offsets, sizes)
+        for cluster in range(len(sizes)):
+            for genre in range(n_genres):
+                clusters.histogram[row, genre] += np.int32(counts[cluster, genre])
+        for point in range(distinct):
+            label_of[np.uint32(present[point])] = labels[point]
         for place in range(pooled):
-            clusters.labels[row, place] = label_of[sets.of_item[items[row, place]]]
+            clusters.labels[row, place] = label_of[np.uint32(pooled_sets[place])]
 
 
-@kernel
+@inline
 def _start(points: _Points, centres: Floats, offsets: Floats, count: int) -> None:
-    """Seed `count` clusters of one pool. centres: (genres, width); offsets: (width,)."""
+    """Seed `count` clusters of one pool. centres: (genres, width); offsets: (width,).
+
+    Between binary vectors the squared distance is |x| + |seed| - 2 x.seed, over the seed's genres.
+    """
     _, weights, table = points
-    width = len(weights)
-    gaps, seed = np.full(width, np.inf, np.float32), weights.argmax() if width else 0
-    for cluster in range(count):
-        for genre in range(len(table)):
-            centres[genre, cluster] = table[genre, seed]
-        offsets[cluster] = -centres[:, cluster].sum() / 2
-        most = np.float32(0)
+    width, seed = len(weights), 0
+    gaps, lengths = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    shared = np.zeros(len(table), np.int32)
+    for point in range(width):
+        gaps[point], seed = np.inf, point if weights[point] > weights[seed] else seed
+    for genre in range(len(table)):
         for at in range(0, width, WIDTH):
-            gap = splat(0)
-            for genre in range(len(table)):
-                difference = load(table, genre * width + at) - splat(centres[genre, cluster])
-                gap = multiply_add(difference, difference, gap)
+            store(lengths, at, load(lengths, at) + load(table, genre * width + at))
+    for cluster in range(count):
+        length, most = 0, np.float32(0)
+        for genre in range(len(table)):
+            centres[genre, cluster], shared[length] = table[genre, seed], genre
+            length += table[genre, seed] > 0
+        offsets[cluster] = -np.float32(length) / 2
+        for at in range(0, width, WIDTH):
+            gap = load(lengths, at) + splat(np.float32(length))
+            for place in range(length):
+                gap = multiply_add(splat(-2), load(table, shared[place] * width + at), gap)
             gap = smaller(gap, load(gaps, at))
             store(gaps, at, gap)
             merits = gap * load(weights, at)
@@ -166,48 +190,67 @@ def _start(points: _Points, centres: Floats, offsets: Floats, count: int) -> Non
                 most, seed = merit, at + lowest_bit(~exceeding(splat(merit), merits))
 
 
-@kernel
+@inline
 def _refine(
-    points: _Points, members: Rows, centres: Floats, offsets: Floats, sizes: Ints
-) -> Floats:
-    """Lloyd's rounds until no point moves; the points' labels. A cluster that empties is dropped.
+    points: _Points, vectors: Floats, centres: Floats, offsets: Floats, sizes: Ints
+) -> tuple[Floats, Floats]:
+    """Lloyd's rounds until no point moves. A cluster that empties is dropped.
 
-    The scores are those of `nearest_centre` to the last bit, for sixteen points at a time.
+    Returns the points' labels, and the (clusters, padded genres) counts of items. The scores are
+    those of `nearest_centre` to the last bit, for sixteen points at a time.
     """
     sets, weights, table = points
-    width, counts = len(weights), np.zeros(centres.shape, np.int32)
-    labels, latest = np.full(width, NOTHING, np.float32), np.empty(WIDTH, np.float32)
-    for _ in range(_MOST_ROUNDS):
+    width, stride = len(weights), vectors.shape[1]
+    counts = np.zeros((len(sizes), stride), np.float32)
+    labels, latest = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    for turn in range(_MOST_ROUNDS):
+        _assign(table, centres, offsets, len(sizes), latest)
         settled = True
         for at in range(0, width, WIDTH):
-            best, nearest = splat(-np.inf), splat(0)
-            for cluster in range(len(sizes)):
-                scores = splat(offsets[cluster])
-                for genre in range(len(table)):
-                    has_genre = load(table, genre * width + at)
-                    scores = multiply_add(has_genre, splat(centres[genre, cluster]), scores)
-                nearest = larger(nearest, if_above(scores, best, splat(np.float32(cluster))))
-                best = larger(best, scores)
-            moved = exceeding(nearest, load(labels, at)) | exceeding(load(labels, at), nearest)
+            before, after = load(labels, at), load(latest, at)
+            moved = exceeding(after, before) | exceeding(before, after) if turn else -1
             moved &= exceeding(load(weights, at), splat(0))
-            store(latest, 0, nearest)
             while moved:
-                element = lowest_bit(moved)
+                point, settled = np.uint32(at + lowest_bit(moved)), False
                 moved &= moved - 1
-                point, old, new = at + element, int(labels[at + element]), int(latest[element])
-                joining, leaving = int(weights[point]), int(weights[point]) * (old != NOTHING)
-                settled, labels[point] = False, new
-                sizes[new] += joining
-                sizes[old] -= leaving
-                for entry in range(members.starts[sets[point]], members.ends[sets[point]]):
-                    counts[members.columns[entry], new] += joining
-                    counts[members.columns[entry], old] -= leaving
+                for cluster, change in (
+                    (np.uint32(latest[point]), weights[point]),
+                    (np.uint32(labels[point]), -weights[point] if turn else np.float32(0)),
+                ):
+                    if change:
+                        sizes[cluster] += np.int32(change)
+                        for part in range(0, stride, WIDTH):
+                            own, to = load(vectors, sets[point] * stride + part), cluster * stride
+                            added = multiply_add(splat(change), own, load(counts, to + part))
+                            store(counts, to + part, added)
+            store(labels, at, after)
         if settled:
             break
-        for cluster, size in enumerate(sizes):
-            squares = 0.0
+        for cluster in range(len(sizes)):
+            size, squares = max(sizes[cluster], 1), 0.0
             for genre in range(len(centres)):
-                centres[genre, cluster] = share = counts[genre, cluster] / max(size, 1)
+                centres[genre, cluster] = share = np.float64(counts[cluster, genre]) / size
                 squares += share * share
-            offsets[cluster] = -squares / 2 if size else -np.inf
-    return labels
+            offsets[cluster] = -squares / 2 if sizes[cluster] else -np.inf
+    return labels, counts
+
+
+@inline
+def _assign(table: Floats, centres: Floats, offsets: Floats, count: int, labels: Floats) -> None:
+    """Fill `labels` with the nearest of `count` centres to each column of `table`."""
+    for at in range(0, len(labels), WIDTH):
+        best, nearest = splat(-np.inf), splat(0)
+        for group in range(-(-count // _TOGETHER)):
+            i = group * _TOGETHER
+            a, b = splat(offsets[i]), splat(offsets[i + 1])
+            c, d = splat(offsets[i + 2]), splat(offsets[i + 3])
+            for genre in range(len(table)):
+                has_genre = load(table, genre * len(labels) + at)
+                a = multiply_add(has_genre, splat(centres[genre, i]), a)
+                b = multiply_add(has_genre, splat(centres[genre, i + 1]), b)
+                c = multiply_add(has_genre, splat(centres[genre, i + 2]), c)
+                d = multiply_add(has_genre, splat(centres[genre, i + 3]), d)
+            for scores in a, b, c, d:
+                nearest = larger(nearest, if_above(scores, best, splat(np.float32(i))))
+                best, i = larger(best, scores), i + 1
+        store(labels, at, nearest)
