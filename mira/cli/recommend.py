@@ -1,9 +1,8 @@
 """`mira recommend`"""
 
 import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -20,12 +19,11 @@ from mira.cli.terminal import (
 )
 from mira.cli.trace import print_timings, print_trace
 from mira.core.errors import MiraError
-from mira.core.system.files import escape_formula, require_new, save_csv, write_csv
+from mira.core.system.files import require_new, saving_text
 
 if TYPE_CHECKING:
     from mira.core.dataset import Dataset
     from mira.data import Newcomer
-    from mira.evaluation.recommender import Lists
 
 
 def recommend(
@@ -75,6 +73,7 @@ def recommend(
     if out:
         require_new(out)
 
+    from mira.cli.lists import rows_of, write_lists
     from mira.data import read_newcomer, read_ratings
     from mira.evaluation.recommender import COLUMNS, Recommender, recommender_settings
 
@@ -113,17 +112,15 @@ def recommend(
         messages = recommender.trace(user, full=full).involving(module)
         print_trace(messages, title, as_json, is_clicks)
     elif as_json:
-        print_json([dict(zip(COLUMNS, row, strict=True)) for row in _rows(lists, dataset, str)])
+        print_json([dict(zip(COLUMNS, row, strict=True)) for row in rows_of(lists, dataset)])
     elif everyone and not out:
-        spell = data_output()
-        write_csv(
-            sys.stdout, COLUMNS, _rows(lists, dataset, lambda words: spell(escape_formula(words)))
-        )
+        write_lists(sys.stdout, lists, dataset, data_output())
     elif not out and len(lists.items):
-        rows = [(r, i, f"{s:.3f}", t) for _, r, i, s, t in _rows(lists, dataset, str)]
+        rows = [(r, i, f"{s:.3f}", t) for _, r, i, s, t in rows_of(lists, dataset)]
         console().print(table(["Rank", "Item", "Score", "Title"], rows, numeric=(0, 2)))
     if out:
-        save_csv(out, COLUMNS, _rows(lists, dataset, escape_formula))
+        with saving_text(out) as stream:
+            write_lists(stream, lists, dataset)
         say(f"Wrote {len(lists.items):,} recommendations to {out}")
     if not len(lists.items):
         used = "taken" if is_clicks else "rated"
@@ -137,19 +134,3 @@ def _report_matches(newcomer: "Newcomer", data: "Dataset") -> None:
         say(f"  {name!r:.200}: {reason}")
     if not newcomer.gave_ratings and not scale.is_clicks:
         say(f"You gave no ratings, so each item counts as rated {scale.high:g}, the highest.")
-
-
-def _rows(
-    lists: "Lists", data: "Dataset", spell: Callable[[str], str]
-) -> Iterator[tuple[Any, ...]]:
-    def names(texts: list[str], indices: Any) -> Iterator[str]:
-        return map([spell(name) for name in texts].__getitem__, indices.tolist())
-
-    return zip(
-        names(data.user_ids, lists.users),
-        lists.ranks.tolist(),
-        names(data.catalogue.ids, lists.items),
-        lists.scores.tolist(),
-        names(data.catalogue.titles, lists.items),
-        strict=True,
-    )

@@ -45,10 +45,17 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+@contextmanager
+def saving_text(path: Path) -> Iterator[TextIO]:
+    """Yield a stream whose text becomes the file `path` atomically, as UTF-8."""
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        yield stream
+
+
 def save_text(path: Path, text: str) -> None:
     """Write `text` to `path` atomically, as UTF-8."""
-    with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+    with saving_text(path) as stream:
+        stream.write(text)
 
 
 def require_new(path: Path) -> None:
@@ -65,19 +72,23 @@ def escape_formula(text: str) -> str:
     return f"'{text}" if risky else text
 
 
-def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write CSV to `stream`. The caller passes each distinct text through `escape_formula`."""
+def csv_lines(rows: Iterable[Iterable[object]]) -> list[str]:
+    """Return each row as a line of CSV, without its line end."""
     # Python 3.11 quotes a carriage return in a cell only if lines end in one, so they do at first.
     lines: list[str] = []
-    writer, waiting = csv.writer(SimpleNamespace(write=lines.append)), iter(rows)
-    writer.writerow(map(escape_formula, header))
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    return [line[:-2] for line in lines]
+
+
+def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV to `stream`. The caller passes each distinct text through `escape_formula`."""
+    lines, waiting = csv_lines([map(escape_formula, header)]), iter(rows)
     while lines:
-        stream.write("\n".join([line[:-2] for line in lines]) + "\n")
-        lines.clear()
-        writer.writerows(islice(waiting, _ROWS_PER_WRITE))
+        stream.write("\n".join(lines) + "\n")
+        lines = csv_lines(islice(waiting, _ROWS_PER_WRITE))
 
 
 def save_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a CSV file atomically. The caller passes text cells through `escape_formula`."""
-    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+    with saving_text(path) as stream:
         write_csv(stream, header, rows)
