@@ -7,10 +7,9 @@ ratings. Each figure is one run in seconds, once kernels are compiled.
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from timing import command, report
+from timing import command, once, report
 
 import mira
 from mira.core.native.kernels import using_threads
@@ -21,11 +20,9 @@ SIZES = {"small": {"users": 1000, "items": 500}, "large": {"users": 10_000, "ite
 OFFLINE = [name for name in BACKENDS.entries if name not in ("oracle", "social")]
 
 
-def once(task, *arguments, **keywords):
-    start = time.perf_counter()
+def on_one_thread(task, *arguments):
     with using_threads(1):
-        task(*arguments, **keywords)
-    return time.perf_counter() - start
+        return once(task, *arguments)
 
 
 def five_steps(world, cycle, backend):
@@ -38,7 +35,7 @@ def five_steps(world, cycle, backend):
             simulation.step()
             list(simulation.measurements())
 
-    return once(step)
+    return on_one_thread(step)
 
 
 def parts(size, world, data):
@@ -49,7 +46,7 @@ def parts(size, world, data):
             figures[f"{cycle} steps"] = five_steps(world, cycle, backend)
             if backend in OFFLINE:
                 recommend = lambda *choice: mira.Recommender(data, *choice).recommend()  # noqa: E731
-                figures[f"{cycle} recommend"] = once(recommend, cycle, backend)
+                figures[f"{cycle} recommend"] = on_one_thread(recommend, cycle, backend)
         report(size=size, backend=backend, **figures)
 
 
@@ -91,7 +88,7 @@ def commands(size, world, data, folder):
     }
     for name, (words, call) in pairs.items():
         whole = once(command, *words)
-        report(size=size, command=name, process=whole, python=once(call) if call else None)
+        report(size=size, command=name, process=whole, python=on_one_thread(call) if call else None)
 
 
 for size in sys.argv[1:2] or SIZES:

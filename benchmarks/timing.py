@@ -16,15 +16,20 @@ HERE = Path(__file__).parent
 REPEATS = 3
 
 
+def once(task, *arguments, **keywords):
+    """The seconds that one call takes."""
+    start = time.perf_counter()
+    task(*arguments, **keywords)
+    return time.perf_counter() - start
+
+
 def seconds(task, repeats=REPEATS):
     """The median of a few calls, after one that loads or compiles the kernels."""
     task()
     times = []
     for _ in range(repeats):
         with threadpool_limits(1):
-            start = time.perf_counter()
-            task()
-            times.append(time.perf_counter() - start)
+            times.append(once(task))
     return statistics.median(times)
 
 
@@ -51,10 +56,10 @@ def peer(script, *arguments):
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
-def command(*arguments):
-    """Run `mira` as a process of its own."""
+def command(*arguments, **options):
+    """Run `mira` as a process of its own, with the `options` of `subprocess.run`."""
     words = [sys.executable, "-m", "mira", *map(str, arguments)]
-    subprocess.run(words, capture_output=True, check=True)
+    subprocess.run(words, capture_output=True, check=True, **options)
 
 
 def report(**figures):
