@@ -2,8 +2,19 @@
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints
+from mira.core.arrays import NOTHING, Bools, Floats, Offsets
 from mira.core.native.kernels import kernel
+from mira.core.native.simd import (
+    WIDTH,
+    larger,
+    load_first,
+    multiply_add,
+    smaller,
+    splat,
+    store_first,
+    wide_total,
+    widened,
+)
 from mira.core.settings import Settings
 from mira.learn.ranking.candidates import first_distinct, gather
 from mira.modules.backends import Context
@@ -57,10 +68,13 @@ class Attention:
         proposals = self._proposals(scene)
         nominated = np.hstack([proposal.items for proposal in proposals.values()])
         distinct = first_distinct(nominated, max(nominated.shape[1], 1), len(context.catalogue))
-        width = np.count_nonzero((distinct != NOTHING).any(axis=0))
-        items = gather(nominated, distinct[:, : max(width, 1)])
-        evidence = np.stack([p.evidence_on(items) for p in proposals.values()], dtype="f4")
-        standards = standardise(evidence, items, self._min_stds)
+        sizes = np.count_nonzero(distinct != NOTHING, axis=1)
+        items = gather(nominated, distinct[:, : sizes.max(initial=1)])
+        evidence = np.empty((len(proposals), *items.shape), np.float32)
+        standards = np.empty((2, *evidence.shape[:2]), np.float32)
+        for at, proposal in enumerate(proposals.values()):
+            raw = np.ascontiguousarray(proposal.evidence_on(items), np.float32)
+            standardise(raw, sizes, self._min_stds[at], evidence[at], *standards[:, at])
         nominees = {name: proposal.nominees(scene, items) for name, proposal in proposals.items()}
         return Nominations(users, scene, nominees, items, evidence, self.weights, standards)
 
@@ -127,32 +141,37 @@ class Attention:
 
 
 @kernel
-def standardise(evidence: Floats, items: Ints, min_stds: Array) -> Floats:
-    """Z-score (codelets, users, candidates) evidence per user, and clip it, in place.
+def standardise(
+    raw: Floats, sizes: Offsets, min_std: float, scores: Floats, means: Floats, factors: Floats
+) -> None:
+    """Z-score one codelet's evidence per user, and clip it.
 
     A codelet that sees no difference between a user's candidates gets 0. A deviation counts as at
-    least the codelet's `min_std`, so that faded evidence stays weak.
+    least `min_std`, so that faded evidence stays weak.
 
-    Returns:
-        (2, codelets, users): the mean that was taken off, and the factor.
+    Args:
+        raw: (users, candidates) evidence.
+        sizes: (users,) how many of each row are real.
+        min_std: The codelet's.
+        scores: For the result, in the shape of `raw`.
+        means: (users,) for what is taken off.
+        factors: (users,) for what the rest is multiplied by.
     """
-    standards = np.zeros((2, evidence.shape[0], evidence.shape[1]), np.float32)
-    for row in range(len(items)):
-        size = 0
-        while size < items.shape[1] and items[row, size] != NOTHING:
-            size += 1
-        for codelet in range(len(evidence)):
-            origin, sums, squares = evidence[codelet, row, 0], 0.0, 0.0
-            for place in range(np.uint64(size)):
-                offset = np.float64(evidence[codelet, row, place] - origin)
-                sums, squares = sums + offset, squares + offset * offset
-            sums, squares = sums / max(size, 1), squares / max(size, 1)
-            deviation = np.sqrt(max(squares - sums**2, 0))
-            mean, factor = np.float32(origin + sums), np.float32(0)
-            if deviation > 1e-6 * abs(origin) + 1e-20:
-                factor = np.float32(1 / max(deviation, min_stds[codelet]))
-            standards[0, codelet, row], standards[1, codelet, row] = mean, factor
-            for place in range(items.shape[1]):
-                score = (evidence[codelet, row, place] - mean) * factor
-                evidence[codelet, row, place] = min(max(score, -_FARTHEST), _FARTHEST)
-    return standards
+    width, ones = raw.shape[1], np.ones(WIDTH, np.float32)
+    for row in range(len(raw)):
+        origin, size = raw[row, 0], sizes[row]
+        sums = squares = widened(splat(0))
+        for at in range(0, size, WIDTH):
+            real = load_first(ones, 0, size - at)
+            offsets = widened(load_first(raw, row * width + at, size - at) - real * origin)
+            sums, squares = sums + offsets, multiply_add(offsets, offsets, squares)
+        offset, square = wide_total(sums) / max(size, 1), wide_total(squares) / max(size, 1)
+        deviation = np.sqrt(max(square - offset**2, 0))
+        varies = deviation > 1e-6 * abs(origin) + 1e-20
+        means[row], factors[row] = origin + offset, 1 / max(deviation, min_std) if varies else 0
+    for row in range(len(raw)):
+        mean, factor = means[row], factors[row]
+        for at in range(0, width, WIDTH):
+            score = (load_first(raw, row * width + at, width - at) - mean) * factor
+            clipped = smaller(_FARTHEST, larger(-_FARTHEST, score))
+            store_first(scores, row * width + at, width - at, clipped)

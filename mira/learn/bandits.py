@@ -15,7 +15,7 @@ from mira.core.events import Events
 from mira.core.native.kernels import inline, kernel, parallel_rows
 from mira.core.native.simd import padded
 from mira.core.streams import below, branch
-from mira.learn.ranking.selection import TILE, Subset, position_of, select_best
+from mira.learn.ranking.selection import TILE, Subset, position_of, scratch_for, select_best
 from mira.learn.ranking.tie_break import TieBreak, order_of
 from mira.learn.ranking.top_k import Ranking
 
@@ -160,6 +160,7 @@ def _rank_rows(
 ) -> None:
     """`width` is the number of offered items, padded to whole tiles."""
     scores = np.full(width, -np.inf, np.float32)
+    scratch = scratch_for(scores)
     for row in range(first, last):
         user_key = branch(draws.key, users[row])
         for position, item in enumerate(offered.items):
@@ -168,4 +169,6 @@ def _rank_rows(
             if position_of(offered, item) != NOTHING:
                 scores[position_of(offered, item)] = -np.inf
         order = order_of(tie_break, users[row])
-        select_best(scores, offered, order, best.items[row], best.scores[row], np.float32(-np.inf))
+        select_best(
+            scores, offered, order, best.items[row], best.scores[row], np.float32(-np.inf), scratch
+        )

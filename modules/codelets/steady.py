@@ -55,7 +55,8 @@ class SteadyEvidence:
         def appraise(items: Ints) -> Floats:
             starts = rows.astype(np.int64) * (width := kept.items.shape[1])
             lists = Rows(starts, starts + width, kept.items.ravel(), kept.scores.ravel())
-            return look_up(items, lists).clip(min=_BEYOND * kept.scores[rows, -1:].clip(min=0))
+            evidence, least = look_up(items, lists), np.maximum(kept.scores[rows, -1:], 0)
+            return np.maximum(evidence, _BEYOND * least, out=evidence)
 
         if not any(user in scene.users for user, _ in percept.stimulus.inquiries):
             return Proposal(*best, appraise)

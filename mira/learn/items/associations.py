@@ -3,13 +3,13 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mira.core.arrays import NOTHING, Array, Floats, Rows
+from mira.core.arrays import Array, Floats, Rows
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.ratings import Ratings
 from mira.core.streams import Streams
 from mira.learn.items.weights import ItemWeights, Weights
 from mira.learn.people.subsets import choose_ratings
-from mira.learn.ranking.selection import TILE, Subset, select_among
+from mira.learn.ranking.selection import TILE, select_among
 from mira.learn.ranking.tie_break import TieBreak, order_of
 
 _LINKS = 20
@@ -114,7 +114,6 @@ def _count_pairs(
     slots, gram, links = weights
     head = len(gram)
     shared, met = np.zeros(len(slots), np.int32), np.empty(len(slots) + 1, np.int32)
-    among = Subset(met, np.full(len(slots), NOTHING, np.int32))
     strengths, (starts, ends, columns, _) = np.empty(len(slots) + TILE, np.float32), rated
     for item in range(first, last):
         slot, size, linked = slots[item], np.uint64(0), 0
@@ -133,4 +132,4 @@ def _count_pairs(
                 linked += 1
             shared[other] = 0
         order = order_of(tie_break, item)
-        select_among(among, linked, strengths, order, links.items[slot], links.scores[slot])
+        select_among(met, linked, strengths, order, links.items[slot], links.scores[slot])

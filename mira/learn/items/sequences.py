@@ -10,7 +10,7 @@ from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.ratings import Ratings, grouped
 from mira.core.streams import Streams
 from mira.learn.items.weights import ItemWeights
-from mira.learn.ranking.selection import TILE, Subset, select_among
+from mira.learn.ranking.selection import TILE, select_among
 from mira.learn.ranking.tie_break import TieBreak, order_of
 from mira.learn.ranking.top_k import Ranking
 
@@ -81,7 +81,6 @@ def _link(
     """
     starts, ends, slots, _ = histories
     sums, met = np.zeros(len(scales), np.float32), np.empty(len(scales) + 1, np.int32)
-    among = Subset(met, np.full(len(scales), NOTHING, np.int32))
     reach, weights = len(gains) // 2, np.empty(len(scales) + TILE, np.float32)
     for slot in range(first, last):
         size, order = np.uint64(0), order_of(tie_break, slot)
@@ -93,4 +92,4 @@ def _link(
                 sums[other] += gains[np.uint64(near - place + reach)]
         for at, other in enumerate(met[:size]):
             weights[at], sums[other] = sums[other] * scales[slot] ** 2 * scales[other], 0
-        select_among(among, int(size), weights, order, links.items[slot], links.scores[slot])
+        select_among(met, int(size), weights, order, links.items[slot], links.scores[slot])

@@ -14,7 +14,14 @@ from mira.core.arrays import NOTHING, Floats, Ints, Offsets, Rows, grown
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import WIDTH, padded, splat, store
 from mira.core.streams import Streams
-from mira.learn.ranking.selection import ALL_ITEMS, TILE, Subset, position_of, select_best
+from mira.learn.ranking.selection import (
+    ALL_ITEMS,
+    TILE,
+    Subset,
+    position_of,
+    scratch_for,
+    select_best,
+)
 from mira.learn.ranking.tie_break import TieBreak, by_count, order_of
 from mira.learn.ranking.top_k import Ranking
 
@@ -141,6 +148,7 @@ def _best(
 ) -> None:
     """best: each row's top slots. The dense slots that are `closed` are not on offer."""
     sums, slots = np.empty(width, np.float32), weights.slots
+    scratch = scratch_for(sums)
     for row in range(first, last):
         _spread(weights, offered, cues, row, weighted, sums)
         for slot in closed:
@@ -150,7 +158,7 @@ def _best(
             if position != NOTHING:
                 sums[position] = 0
         order = order_of(tie_break, users[row])
-        select_best(sums, offered, order, best.items[row], best.scores[row], np.float32(0))
+        select_best(sums, offered, order, best.items[row], best.scores[row], np.float32(0), scratch)
 
 
 @kernel

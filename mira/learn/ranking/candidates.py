@@ -1,10 +1,22 @@
 """Ordering and merging short lists of candidate items, a row per user, padded with NOTHING."""
 
+from typing import Any
+
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Array, Floats, Ints, Offsets, Rows
+from mira.core.native.borrowing import borrowed
 from mira.core.native.kernels import inline, kernel, parallel_rows
-from mira.learn.ranking.tie_break import TieBreak, order_of, place_of
+from mira.core.native.simd import padded
+from mira.learn.ranking.selection import (
+    LOWEST_KEY,
+    TILE,
+    Scratch,
+    Subset,
+    choose,
+    scratch_for,
+)
+from mira.learn.ranking.tie_break import TieBreak, order_of
 
 
 def gather(values: Array, positions: Ints, padding: float = NOTHING) -> Array:
@@ -38,8 +50,8 @@ def strongest(
     The first four are (users, candidates), and the result is (users, count).
     """
     positions = np.full((len(items), count), NOTHING, np.int32)
-    arguments = items, tiers, scores, raters, tie_break, users, positions
-    parallel_rows(_strongest, len(items), 20 * items.size, *arguments)
+    tables = map(np.ascontiguousarray, (items, tiers, scores, raters))
+    parallel_rows(_strongest, len(items), 20 * items.size, *tables, tie_break, users, positions)
     return positions
 
 
@@ -53,10 +65,17 @@ def _order_key(tier: int, score: np.float32, raters: int) -> np.int64:
     return np.int64((-tier << 46) + ((bits ^ (bits >> 31) & 0x7FFFFFFF) << 14) + raters)
 
 
+def _strongest(first: int, last: int, items: Ints, *others: Any) -> None:
+    keys = np.full(padded(items.shape[1], TILE), LOWEST_KEY)
+    _choose_rows(first, last, keys, scratch_for(keys), items, *others)
+
+
 @kernel
-def _strongest(
+def _choose_rows(
     first: int,
     last: int,
+    keys: Offsets,
+    scratch: Scratch,
     items: Ints,
     tiers: Ints,
     scores: Floats,
@@ -65,74 +84,79 @@ def _strongest(
     users: Ints,
     best: Ints,
 ) -> None:
-    """best: (rows, count). An entry of `draws` is an item's place above its position's 32 bits."""
-    count, one = best.shape[1], np.uint64(1)
-    keys, draws = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
-    for row in range(first, last):
-        order, filled = order_of(tie_break, users[row]), 0
-        for new in range(items.shape[1]):
-            if items[row, new] == NOTHING:
-                continue
-            key = _order_key(tiers[row, new], scores[row, new], raters[row, new])
-            if filled == count and key < keys[count - 1]:
-                continue
-            draw, at = place_of(order, items[row, new]) << 32 | new, np.uint64(filled)
-            while at and keys[at - one] <= key:
-                if keys[at - one] == key and draws[at - one] < draw:
-                    break
-                keys[at], draws[at] = keys[at - one], draws[at - one]
-                at -= one
-            keys[at], draws[at] = key, draw
-            filled = min(filled + 1, count)
-        for slot in range(filled):
-            best[row, slot] = np.int32(draws[slot])
+    """keys: room for one row's, padded; best: (rows, count)."""
+    keys, scratch, items = borrowed((keys, scratch, items))
+    width, count = items.shape[1], best.shape[1]
+    for row in range(np.uint64(first), np.uint64(last)):
+        for at in range(width):
+            key = _order_key(tiers[row, at], scores[row, at], raters[row, at])
+            keys[at] = LOWEST_KEY if items[row, at] == NOTHING else key
+        falling = 0
+        while falling < min(width, len(keys) - 1) and keys[falling] > keys[falling + 1]:
+            falling += 1
+        if falling == width:
+            for place in range(min(width, count)):
+                best[row, place] = place
+            continue
+        own, order = Subset(items[row], items[row, :0]), order_of(tie_break, users[row])
+        for place in range(choose(keys, own, order, count, LOWEST_KEY, scratch)):
+            best[row, place] = scratch.chosen[place]
 
 
 @kernel
 def first_distinct(items: Ints, count: int, n_items: int) -> Ints:
     """Return the (rows, count) positions of the first different items in each row of `items`."""
-    positions = np.full((len(items), count), NOTHING, np.int32)
-    met_in = np.full(n_items, NOTHING, np.int32)
+    positions, found = (
+        np.empty((len(items), count), np.int32),
+        np.empty(items.shape[1] + 1, np.int32),
+    )
+    met_in = np.full(n_items + 1, NOTHING, np.int32)
     for row in range(len(items)):
-        filled = 0
+        met_in[0], filled = row, np.uint64(0)  # NOTHING counts as met.
         for position in range(items.shape[1]):
-            item = items[row, position]
-            if item != NOTHING and met_in[item] != row and filled < count:
-                met_in[item], positions[row, filled] = row, position
-                filled += 1
+            # Written always and kept if new, since a branch here could not be predicted.
+            at, found[filled] = np.uint32(items[row, position] + 1), position
+            filled += np.uint64(met_in[at] != row)
+            met_in[at] = row
+        for place in range(count):
+            positions[row, place] = found[place] if place < np.int64(filled) else NOTHING
     return positions
 
 
 @kernel
 def without(items: Ints, excluded: Rows, n_items: int) -> Ints:
     """Return (rows, k) `items` with NOTHING in place of those in the same row of `excluded`."""
-    kept = items.copy()
-    excluded_in = np.full(n_items, NOTHING, np.int32)
+    kept, (starts, ends, columns, _) = np.empty(items.shape, items.dtype), excluded
+    excluded_in = np.full(n_items + 1, NOTHING, np.int32)
     for row in range(len(items)):
-        for entry in range(excluded.starts[row], excluded.ends[row]):
-            excluded_in[excluded.columns[entry]] = row
+        for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
+            excluded_in[np.uint32(columns[entry] + 1)] = row
         for place in range(items.shape[1]):
-            if excluded_in[items[row, place]] == row:
-                kept[row, place] = NOTHING
+            item = items[row, place]
+            kept[row, place] = NOTHING if excluded_in[np.uint32(item + 1)] == row else item
     return kept
 
 
-@kernel
 def look_up(items: Ints, rows: Rows) -> Floats:
     """Return, for (rows, k) `items`, the sum of each one's values in its row of `rows`, or 0."""
-    found = np.zeros(items.shape, np.float32)
-    size = items.max() + 1 if items.size else 0
-    # The last entry is that of NOTHING, and stays 0.
-    sums = np.zeros(size + 1, np.float32)
+    found = np.empty(items.shape, np.float32)
+    _look_up(items, rows, np.zeros(items.max(initial=NOTHING) + 2, np.float32), found)
+    return found
+
+
+@kernel
+def _look_up(items: Ints, rows: Rows, sums: Floats, found: Floats) -> None:
+    """sums: an entry for NOTHING, which stays 0, and one for each item up to the greatest."""
+    (starts, ends, columns, values), size = rows, np.uint32(len(sums) - 1)
     for row in range(len(items)):
         for place in range(items.shape[1]):
-            sums[items[row, place]] = 0
-        for entry in range(rows.starts[row], rows.ends[row]):
-            if 0 <= rows.columns[entry] < size:
-                sums[rows.columns[entry]] += rows.values[entry]
+            sums[np.uint32(items[row, place] + 1)] = 0
+        for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
+            column = np.uint32(columns[entry])
+            if column < size:
+                sums[column + np.uint32(1)] += values[entry]
         for place in range(items.shape[1]):
-            found[row, place] = sums[items[row, place]]
-    return found
+            found[row, place] = sums[np.uint32(items[row, place] + 1)]
 
 
 def positions_in(items: Ints, lists: Ints) -> Ints:

@@ -1,36 +1,37 @@
-"""Selecting the best items from one row of scores, with SIMD. Ties break by a keyed draw."""
+"""Selecting the best items from one row of scores, with SIMD. Ties break by a keyed draw.
 
-from typing import NamedTuple, Self
+A floor that few scores exceed leaves the leaders. They are placed by counting those ahead of each,
+since a sort's branches could not be predicted.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numba.extending import register_jitable
 
-from mira.core.arrays import NOTHING, Floats, Ints, Offsets
+from mira.core.arrays import NOTHING, Array, Floats, Ints, Offsets
 from mira.core.native.kernels import inline, kernel
 from mira.core.native.simd import (
     WIDTH,
     count_bits,
+    equalling,
     exceeding,
     larger,
     load,
     lowest_bit,
-    splat,
     store,
 )
-from mira.learn.ranking.tie_break import (
-    Order,
-    index_at,
-    is_worth_walking,
-    keep_earliest,
-)
+from mira.learn.ranking.tie_break import Order, index_at, is_worth_walking, place_of
 
 TILE = 4 * WIDTH
 """Items scored together: enough independent sums to hide the latency of each."""
+LOWEST_KEY = np.iinfo(np.int64).min
 
 
 class Subset(NamedTuple):
     """Some of the items, held side by side: `items[positions[item]]` is `item`.
 
-    `positions` has NOTHING for the others. If it is empty, every item is at its own index.
+    `positions` has NOTHING for the others. If both are empty, every item is at its own index.
     """
 
     items: Ints
@@ -47,21 +48,39 @@ class Subset(NamedTuple):
 ALL_ITEMS = Subset(np.zeros(0, np.int32), np.zeros(0, np.int32))
 
 
+class Scratch(NamedTuple):
+    """Room for one selection at a time. `leaders` has the type of the scores."""
+
+    leaders: Array
+    positions: Offsets
+    keys: Offsets
+    chosen: Offsets
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def scratch_for(scores: Array) -> Scratch:
+    """Return room to select from a row like `scores`, in Python or in a kernel."""
+    size = len(scores) + TILE
+    whole = np.empty((3, size), np.int64)
+    return Scratch(np.empty(size, scores.dtype), whole[0], whole[1], whole[2])
+
+
 @inline
 def position_of(subset: Subset, item: int) -> int:
     """Return where an item is held, or NOTHING. It may lie beyond the last item."""
-    if len(subset.positions) == 0:
+    at, positions = np.uint64(item), subset.positions
+    if len(positions) == 0:
         return np.int64(item)  # type: ignore[return-value]
-    return np.int64(subset.positions[item] if item < len(subset.positions) else NOTHING)  # type: ignore[return-value]
+    return np.int64(positions[at] if at < len(positions) else NOTHING)  # type: ignore[return-value]
 
 
 @inline
 def _item_at(subset: Subset, position: int) -> int:
-    return np.int64(subset.items[position] if len(subset.positions) else position)  # type: ignore[return-value]
+    return np.int64(subset.items[np.uint64(position)] if len(subset.items) else position)  # type: ignore[return-value]
 
 
 @inline
-def store_tile(array: Floats, at: int, a: object, b: object, c: object, d: object) -> None:
+def store_tile(array: Array, at: int, a: object, b: object, c: object, d: object) -> None:
     """Store four SIMD vectors one after another, from the flat index `at`."""
     store(array, at, a)
     store(array, at + WIDTH, b)
@@ -69,152 +88,191 @@ def store_tile(array: Floats, at: int, a: object, b: object, c: object, d: objec
     store(array, at + 3 * WIDTH, d)
 
 
-@kernel
+@inline
 def select_best(
-    scores: Floats, subset: Subset, order: Order, best: Ints, best_scores: Floats, over: np.float32
+    scores: Floats,
+    subset: Subset,
+    order: Order,
+    best: Ints,
+    best_scores: Floats,
+    over: np.float32,
+    scratch: Scratch,
 ) -> None:
-    """Fill one empty row of a ranking, `best` and `best_scores`, with scores above `over`.
-
-    `scores` has an entry for each position in `subset`, padded to a multiple of TILE. The leaders
-    are placed by counting those ahead of each, since a sort's branches could not be predicted.
-    """
-    count, floor = len(best), max(_floor(scores, len(best) + 1), over)
-    leaders, positions, found = _leaders(scores, floor)
-    is_cut = repeats = False
-    for leader in range(np.uint64(found)):
-        score = leaders[leader]
-        place = np.uint64(_ahead(leaders, found, score))
-        if place < count:
-            while place < count and best[place] != NOTHING:
-                place, repeats = place + np.uint64(1), True
-            if place < count:
-                best[place], best_scores[place] = _item_at(subset, positions[leader]), score
-            is_cut |= place == count
-    if found < count and floor > over:
-        # More than enough items tie at the floor, and the draw says which.
-        best[found:], best_scores[found:], is_cut = 0, floor, True
-    if is_cut or repeats:
-        _break_ties(scores, subset, order, best, best_scores, is_cut)
+    """Fill one empty row of a ranking, `best` and `best_scores`; see `choose`."""
+    for place in range(np.uint64(choose(scores, subset, order, len(best), over, scratch))):
+        position = scratch.chosen[place]
+        best[place], best_scores[place] = _item_at(subset, position), scores[np.uint64(position)]
 
 
 @kernel
 def select_among(
-    met: Subset, size: int, scores: Floats, order: Order, best: Ints, best_scores: Floats
+    items: Ints, size: int, scores: Floats, order: Order, best: Ints, best_scores: Floats
 ) -> None:
-    """As `select_best`, for positive scores of the first `size` of `met.items`, in any order.
+    """As `select_best`, for positive scores of the first `size` of `items`, in any order.
 
-    `met.positions` is all NOTHING before and after, and `scores` has room for TILE more.
+    `scores` has room for TILE more.
     """
-    items, positions = met
-    for position in range(size):
-        positions[items[position]] = position
     end = -(-size // TILE) * TILE
-    scores[size:end] = 0
-    select_best(scores[:end], met, order, best, best_scores, np.float32(0))
-    for position in range(size):
-        positions[items[position]] = NOTHING
-
-
-@inline
-def _leaders(scores: Floats, floor: np.float32) -> tuple[Floats, Offsets, int]:
-    """The scores above `floor`, padded for SIMD, with their positions and their number."""
-    masks, marked, found = np.empty(len(scores) // WIDTH + 1, np.int64), np.uint64(0), 0
-    for at in range(0, len(scores), WIDTH):
-        above = exceeding(load(scores, at), splat(floor))
-        masks[marked] = at << WIDTH | above
-        marked += np.uint64(above != 0)
-        found += count_bits(above)
-    leaders, positions = np.empty(found + WIDTH, np.float32), np.empty(found, np.int64)
-    store(leaders, found, splat(-np.inf))
-    leader = np.uint64(0)
-    for mask in masks[:marked]:
-        above = mask & (2**WIDTH - 1)
-        while above:
-            positions[leader] = position = (mask >> WIDTH) + lowest_bit(above)
-            leaders[leader] = scores[np.uint64(position)]
-            above, leader = above & (above - 1), leader + np.uint64(1)
-    return leaders, positions, found
-
-
-@inline
-def _ahead(values: Floats, size: int, value: np.float32) -> int:
-    """How many of the first `size` values, which are padded for SIMD, exceed `value`."""
-    ahead = 0
-    for at in range(0, size, WIDTH):
-        ahead += count_bits(exceeding(load(values, at), splat(value)))
-    return ahead
+    for position in range(size, end):
+        scores[position] = 0
+    among, padded = Subset(items, items[:0]), scores[:end]
+    select_best(padded, among, order, best, best_scores, np.float32(0), scratch_for(padded))
 
 
 @kernel
-def _break_ties(
-    scores: Floats, subset: Subset, order: Order, best: Ints, best_scores: Floats, is_cut: bool
-) -> None:
-    """Put each run of equals in `order`. If the last `is_cut`, those left out compete for it."""
-    places, start = np.empty(len(best) + 1, np.int64), 0
-    while start < len(best) and best[start] != NOTHING:
-        end = start + 1
-        while end < len(best) and best_scores[end] == best_scores[start]:
-            end += 1
-        if is_cut and end == len(best):
-            _earliest_equals(scores, subset, best_scores[start], start, order, places, end - start)
-        else:
-            for at in range(start, end):
-                keep_earliest(places, at - start, end - start, order, best[at])
-        for at in range(start, end):
-            best[at] = np.int32(places[at - start])
-        start = end
+def choose(
+    scores: Array, subset: Subset, order: Order, count: int, over: Any, scratch: Scratch
+) -> int:
+    """Put the positions of up to `count` best scores in `scratch.chosen`, and return how many.
+
+    Args:
+        scores: float32 or int64, one for each position in `subset`, padded to a multiple of TILE.
+        subset: The item at each position. Its `positions` may be left empty.
+        order: That of items which tie.
+        count: How many are wanted.
+        over: What a score must exceed. The padding does not.
+        scratch: From `scratch_for`.
+    """
+    leaders, positions, keys, chosen = scratch
+    floor = floor_of(scores, len(scores), count + 1, over, leaders)
+    while True:
+        found = _find(scores, floor, False, scratch, 0)
+        for leader in range(np.uint64(found)):
+            leaders[leader] = scores[np.uint64(positions[leader])]
+        store_tile(leaders, found, over, over, over, over)
+        if found <= 4 * count + TILE:
+            break
+        floor = floor_of(leaders, -(-found // TILE) * TILE, count + 1, over, leaders)
+    if found < count and floor > over:
+        end = _draw_equals(scores, floor, subset, order, count, scratch, found)
+        for leader in range(np.uint64(found), np.uint64(end)):
+            leaders[leader] = floor
+        found = end
+        store(leaders, found, over)
+    ties = found * (found - 1) // 2
+    for leader in range(np.uint64(found)):
+        keys[leader] = place = _ahead(leaders, found, leaders[leader])
+        chosen[np.uint64(place)], ties = positions[leader], ties - place
+    if ties:
+        _break_ties(subset, order, scratch, found)
+    return min(found, count)
 
 
 @inline
-def _earliest_equals(
-    scores: Floats,
+def _ahead(values: Array, size: int, value: Any) -> int:
+    """How many of the first `size` values, which are padded for SIMD, exceed `value`."""
+    ahead = at = 0
+    while at < size:
+        ahead, at = ahead + count_bits(exceeding(load(values, at), value)), at + WIDTH
+    return ahead
+
+
+@inline
+def _find(scores: Array, floor: Any, equal: bool, scratch: Scratch, found: int) -> int:
+    """Add the positions of the scores above `floor`, or `equal` to it, to the `found` so far."""
+    _, positions, masks, starts = scratch
+    marked, end = np.uint64(0), found
+    for tile in range(0, len(scores), TILE):
+        mask = 0
+        for at in range(0, TILE, WIDTH):
+            values = load(scores, tile + at)
+            mask |= (equalling(values, floor) if equal else exceeding(values, floor)) << at
+        masks[marked], starts[marked] = mask, tile
+        marked, end = marked + np.uint64(mask != 0), end + count_bits(mask)
+    marked, mask = np.uint64(0), masks[0]
+    # One loop over all tiles, so that only its end is mispredicted.
+    for leader in range(np.uint64(found), np.uint64(end)):
+        positions[leader] = starts[marked] + lowest_bit(mask)
+        mask &= mask - 1
+        is_spent = mask == 0
+        mask |= masks[marked + np.uint64(1)] & -np.int64(is_spent)
+        marked += np.uint64(is_spent)
+    return end
+
+
+@inline
+def _draw_equals(
+    scores: Array,
+    floor: Any,
     subset: Subset,
-    score: np.float32,
-    better: int,
     order: Order,
-    places: Offsets,
-    wanted: int,
-) -> None:
-    """Fill `places` with `wanted` of the items that have `score`, which `better` items exceed."""
-    threshold, tied, found = splat(np.nextafter(score, np.float32(-np.inf))), -better, 0
+    count: int,
+    scratch: Scratch,
+    found: int,
+) -> int:
+    """Add the items at `floor` that are earliest in `order`, up to `count` or a few more."""
+    _, positions, draws, _ = scratch
+    tied, wanted = 0, count - found
     for at in range(0, len(scores), WIDTH):
-        tied += count_bits(exceeding(load(scores, at), threshold))
-    if is_worth_walking(order, tied, wanted):
-        place = 0
-        while found < wanted:
-            met, place = index_at(order, place), place + 1
-            places[found] = met
-            position = position_of(subset, met)
-            found += 0 <= position < len(scores) and scores[np.uint64(position)] == score
-        return
-    for at in range(0, len(scores), WIDTH):
-        values = load(scores, at)
-        equal = exceeding(values, threshold) & ~exceeding(values, splat(score))
-        while equal:
-            item = _item_at(subset, at + lowest_bit(equal))
-            found = keep_earliest(places, found, wanted, order, item)
-            equal &= equal - 1
+        tied += count_bits(equalling(load(scores, at), floor))
+    if is_worth_walking(order, tied, wanted) and len(subset.positions) >= len(subset.items):
+        start = 0
+        while found < count:
+            for place in range(2 * WIDTH):  # A loop of its own is vectorised.
+                draws[place] = index_at(order, start + place)
+            for place in range(2 * WIDTH):
+                positions[np.uint64(found)] = position = position_of(subset, draws[place])
+                at = np.uint64(position)
+                found += (at < len(scores)) & (scores[min(at, np.uint64(len(scores) - 1))] == floor)
+            start += 2 * WIDTH
+        return count
+    span = range(np.uint64(found), np.uint64(_find(scores, floor, True, scratch, found)))
+    if tied <= wanted + WIDTH:
+        return found + tied
+    for leader in span:
+        draws[leader] = place_of(order, _item_at(subset, positions[leader]))
+    limit, early = (wanted + 2 << np.int64(order.bits)) // tied, 0
+    while early < wanted:
+        limit, early = limit + limit // 2 + 1, 0
+        for leader in span:
+            early += draws[leader] < limit
+    for leader in span:
+        positions[np.uint64(found)] = positions[leader]
+        found += draws[leader] < limit
+    return found
 
 
 @inline
-def _floor(scores: Floats, count: int) -> np.float32:
-    """A value that at least `count` scores reach, and few exceed; or else minus infinity.
+def _break_ties(subset: Subset, order: Order, scratch: Scratch, found: int) -> None:
+    """Place the leaders again: by how many are ahead of each, in `keys`, and then by `order`."""
+    _, positions, keys, chosen = scratch
+    for leader in range(np.uint64(found)):
+        draw = place_of(order, _item_at(subset, positions[leader]))
+        keys[leader], chosen[leader] = -(keys[leader] << 32 | draw), NOTHING
+    store(keys, found, LOWEST_KEY)
+    for leader in range(np.uint64(found)):
+        place = np.uint64(_ahead(keys, found, keys[leader]))
+        while chosen[place] != NOTHING:  # An item may stand at two positions.
+            place += np.uint64(1)
+        chosen[place] = positions[leader]
+
+
+@kernel
+def floor_of(scores: Array, size: int, count: int, least: Any, maxima: Array) -> Any:
+    """A value that `count` of the first `size` scores reach, and few exceed; or else `least`.
 
     Cut the scores into at least `count` disjoint sets: the count-th largest of their maxima is a
-    lower bound for the count-th largest score.
+    lower bound for the count-th largest score. `maxima` is room for them, and may be `scores`.
     """
-    sets = min(len(scores), -(-3 * count // (2 * TILE)) * TILE)
+    sets = min(size, -(-3 * count // (2 * TILE)) * TILE)
     if sets < count:
-        return np.float32(-np.inf)
-    maxima = np.empty(sets, np.float32)
+        return least
+    store(maxima, size, least)
+    lowest = load(maxima, size)
     for start in range(0, sets, TILE):
-        a = b = c = d = splat(-np.inf)
-        for at in range(start, len(scores), sets):
-            a, b = larger(a, load(scores, at)), larger(b, load(scores, at + WIDTH))
-            c = larger(c, load(scores, at + 2 * WIDTH))
-            d = larger(d, load(scores, at + 3 * WIDTH))
+        a = b = c = d = lowest
+        at = start
+        while at < size:
+            a, b = larger(load(scores, at), a), larger(load(scores, at + WIDTH), b)
+            c = larger(load(scores, at + 2 * WIDTH), c)
+            d, at = larger(load(scores, at + 3 * WIDTH), d), at + sets
         store_tile(maxima, start, a, b, c, d)
-    floor = np.float32(np.inf)
-    for value in maxima:
-        floor = min(floor, value if _ahead(maxima, sets, value) < count else np.float32(np.inf))
-    return floor
+    while WIDTH < sets <= TILE and 3 * count <= sets:
+        sets //= 2
+        for at in range(0, sets, WIDTH):
+            store(maxima, at, larger(load(maxima, at), load(maxima, at + sets)))
+    last = -1
+    for at in range(sets):
+        ahead = _ahead(maxima, sets, maxima[np.uint64(at)])
+        last = max(last, (ahead << 32 | at) | -np.int64(ahead >= count))
+    return maxima[np.uint64(last & 0xFFFFFFFF)]

@@ -6,22 +6,23 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows
-from mira.core.native.kernels import kernel, parallel_rows
+from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows
+from mira.core.native.borrowing import borrowed
+from mira.core.native.kernels import inline, kernel, parallel_rows
 from mira.core.native.simd import (
     WIDTH,
     aligned_zeros,
     load,
     multiply_add,
-    padded,
-    splat,
 )
 from mira.learn.factorization.factors import Factors
 from mira.learn.ranking.selection import (
-    ALL_ITEMS,
     TILE,
+    Scratch,
     Subset,
+    floor_of,
     position_of,
+    scratch_for,
     select_best,
     store_tile,
 )
@@ -32,6 +33,10 @@ from mira.learn.ranking.tie_break import (
 
 _GROUP = 8
 """Users who share a tile while it is in the first-level cache."""
+_HEAD = 8
+"""One in so many tiles is scored first, for a floor that later tiles may be unable to reach."""
+_ROUNDING = 1e-4
+"""More than the relative error of a float32 sum of a thousand terms."""
 
 
 class Ranking(NamedTuple):
@@ -51,6 +56,23 @@ class Ranking(NamedTuple):
         self.items[where], self.scores[where] = NOTHING, -np.inf
 
 
+class _Tiles(NamedTuple):
+    """Items in falling order of the most that they could score for a vector of `usual` length.
+
+    That is bias + usual x the item's length, by Cauchy and Schwarz.
+
+    Attributes:
+        table: (tiles, 1 + rank, TILE) each item's bias and vector.
+        subset: The items, in that order.
+        bounds: (tiles, 3) the most for any item of a tile, and the least and greatest length.
+    """
+
+    table: Floats
+    subset: Subset
+    bounds: Array
+    usual: float
+
+
 class Ranker:
     """Ranks items by one set of factors.
 
@@ -62,17 +84,15 @@ class Ranker:
     def __init__(self, factors: Factors, tie_break: TieBreak) -> None:
         self.factors, self._tie_break = factors, tie_break
         self._owners: Ints | None = None
-        self._subset = ALL_ITEMS
+        self._items: Ints | None = None
 
     def among(self, items: Ints | None) -> "Ranker":
         """Return a ranker of only these ascending items, or of all for None.
 
         Its lists are those that excluding the others would give, at the cost of `len(items)`.
         """
-        other, n_items = Ranker(self.factors, self._tie_break), len(self.factors.items)
-        other._owners = self._owners
-        if items is not None and len(items) < n_items:
-            other._subset = Subset.of(items, n_items)
+        other = Ranker(self.factors, self._tie_break)
+        other._owners, other._items = self._owners, items
         return other
 
     def for_vectors(self, vectors: Floats, owners: Ints) -> "Ranker":
@@ -92,29 +112,73 @@ class Ranker:
         ranking = Ranking.empty(len(users), count)
         owners = users if self._owners is None else self._owners[users]
         vectors, tiles = self.factors.users[users], self._tiles
-        arguments = vectors, tiles, self._subset, excluded, self._tie_break, owners, ranking
-        if count:
-            parallel_rows(_rank_rows, len(users), len(users) * tiles.size / 8, *arguments)
+        arguments = vectors, tiles, excluded, self._tie_break, owners, ranking
+        if count and len(tiles.table):
+            parallel_rows(_rank_rows, len(users), len(users) * tiles.table.size / 16, *arguments)
         offsets = self.factors.user_biases[users] + np.float32(self.factors.mean)
         return Ranking(ranking.items, ranking.scores + offsets[:, None])
 
     @cached_property
-    def _tiles(self) -> Floats:
-        """(tiles, 1 + rank, TILE): the bias and vector of each item of the subset."""
-        chosen = self._subset.items if len(self._subset.positions) else slice(None)
-        vectors = self.factors.items[chosen]
-        count, rank = vectors.shape
-        rows = np.zeros((padded(count, TILE), 1 + rank), np.float32)
-        rows[:count, 0], rows[count:, 0] = self.factors.item_biases[chosen], -np.inf
-        rows[:count, 1:] = vectors
-        tiles = aligned_zeros(len(rows) // TILE, 1 + rank, TILE)
-        tiles[:] = rows.reshape(-1, TILE, 1 + rank).transpose(0, 2, 1)
-        return tiles
+    def _tiles(self) -> _Tiles:
+        users, vectors, _, biases, _ = self.factors
+        items = np.arange(len(vectors)) if self._items is None else self._items
+        items = items.astype(np.int32)
+        usual = float(np.sqrt(np.square(some).sum() / len(some))) if len(some := users[:256]) else 1
+        most, lengths = _bounds(vectors, biases, items, float(usual))
+        order, count = np.argsort(-most.astype(np.float32)), -(-len(items) // TILE)
+        table = aligned_zeros(count, 1 + vectors.shape[1], TILE)
+        subset, bounds = Subset.of(items[order], len(vectors)), np.empty((count, 3))
+        _fill(vectors, biases, subset.items, most[order], lengths[order], table, bounds)
+        return _Tiles(table, subset, bounds, float(usual))
 
 
-def _rank_rows(first: int, last: int, vectors: Floats, tiles: Floats, *others: Any) -> None:
-    scratch = aligned_zeros(_GROUP, len(tiles) * TILE)
-    _rank_groups(first, last, scratch, vectors, tiles, *others)
+@kernel
+def _bounds(vectors: Floats, biases: Floats, items: Ints, usual: float) -> tuple[Array, Array]:
+    """Each item's greatest score for a vector of `usual` length, and its own length."""
+    most, lengths = np.empty(len(items)), np.empty(len(items))
+    for at, item in enumerate(items):
+        lengths[at] = _length(vectors, item)
+        most[at] = max(biases[item] * (1 + _ROUNDING), biases[item] * (1 - _ROUNDING))
+        most[at] += usual * lengths[at]
+    return most, lengths
+
+
+@inline
+def _length(vectors: Floats, row: int) -> float:
+    """Never too short, whatever is rounded."""
+    squares = 0.0
+    for trait in range(vectors.shape[1]):
+        squares += np.float64(vectors[np.uint64(row), trait]) ** 2
+    return float(np.sqrt(squares) * (1 + _ROUNDING) + 1e-19)
+
+
+@kernel
+def _fill(
+    vectors: Floats,
+    biases: Floats,
+    items: Ints,
+    most: Array,
+    lengths: Array,
+    table: Floats,
+    bounds: Array,
+) -> None:
+    """Set `table` and `bounds`, as `_Tiles` has them, from `items` with their `_bounds`."""
+    for tile in range(len(table)):
+        top, shortest, longest = -np.inf, np.inf, 0.0
+        for place in range(TILE):
+            table[tile, 0, place], at = -np.inf, tile * TILE + place
+            if at < len(items):
+                item = np.uint32(items[at])
+                table[tile, 0, place], top = biases[item], max(top, most[at])
+                shortest, longest = min(shortest, lengths[at]), max(longest, lengths[at])
+                for trait in range(vectors.shape[1]):
+                    table[tile, 1 + trait, place] = vectors[item, trait]
+        bounds[tile, 0], bounds[tile, 1], bounds[tile, 2] = top, shortest, longest
+
+
+def _rank_rows(first: int, last: int, vectors: Floats, tiles: _Tiles, *others: Any) -> None:
+    scores = aligned_zeros(_GROUP, len(tiles.table) * TILE)
+    _rank_groups(first, last, scores, scratch_for(scores[0]), vectors, tiles, *others)
 
 
 @kernel
@@ -122,37 +186,66 @@ def _rank_groups(
     first: int,
     last: int,
     scores: Floats,
+    scratch: Scratch,
     vectors: Floats,
-    tiles: Floats,
-    subset: Subset,
+    tiles: _Tiles,
     excluded: Rows,
     tie_break: TieBreak,
     users: Ints,
     ranking: Ranking,
 ) -> None:
-    """vectors: (users, rank); tiles: (tiles, 1 + rank, TILE); scores: (_GROUP, tiles x TILE)."""
-    rank, width = vectors.shape[1], scores.shape[1]
+    """vectors: (users, rank); scores: (_GROUP, tiles x TILE)."""
+    scores, scratch, vectors, tiles = borrowed((scores, scratch, vectors, tiles))
+    (starts, ends, columns, _), (best, best_scores) = borrowed((excluded, ranking))
+    table, subset, bounds, usual = tiles
+    count, needs, lowest = best.shape[1], np.empty(_GROUP, np.int64), np.float32(-np.inf)
+    head = max(len(table) // _HEAD, 2 + 2 * count // TILE)
+    head = len(table) if 4 * head >= len(table) else head
     for start in range(first, last, _GROUP):
         members = min(_GROUP, last - start)
-        for tile in range(len(tiles)):
-            for member in range(members):
-                at = tile * (1 + rank) * TILE
-                a, b = load(tiles, at), load(tiles, at + WIDTH)
-                c, d = load(tiles, at + 2 * WIDTH), load(tiles, at + 3 * WIDTH)
-                for trait in range(rank):
-                    at += TILE
-                    weight = splat(vectors[start + member, trait])
-                    a = multiply_add(weight, load(tiles, at), a)
-                    b = multiply_add(weight, load(tiles, at + WIDTH), b)
-                    c = multiply_add(weight, load(tiles, at + 2 * WIDTH), c)
-                    d = multiply_add(weight, load(tiles, at + 3 * WIDTH), d)
-                store_tile(scores, member * width + tile * TILE, a, b, c, d)
         for member in range(members):
-            row = start + member
-            for entry in range(np.uint64(excluded.starts[row]), np.uint64(excluded.ends[row])):
-                position = position_of(subset, np.uint32(excluded.columns[entry]))  # type: ignore[arg-type]
-                if position != NOTHING:
-                    scores[member, np.uint32(position)] = -np.inf
-            order = order_of(tie_break, users[row])
-            best, best_scores = ranking.items[row], ranking.scores[row]
-            select_best(scores[member], subset, order, best, best_scores, np.float32(-np.inf))
+            needs[member] = head
+        for low, high in (0, head), (head, len(table)):
+            for tile in range(low, high):
+                for member in range(members):
+                    if tile < needs[member]:
+                        _score_tile(table, tile, vectors, start + member, scores, member)
+            for member in range(members):
+                row, need = np.uint64(start + member), needs[member]
+                if need <= low:
+                    continue
+                own = scores[member, : need * TILE]
+                for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
+                    position = np.uint64(position_of(subset, columns[entry]))
+                    if position < len(own):
+                        own[position] = lowest
+                if not low and head < len(table):
+                    floor = floor_of(own, len(own), count, lowest, scratch.leaders)
+                    longer, need = _length(vectors, start + member) - usual * (1 - 1e-9), len(table)
+                    side = 1 + (longer > 0)
+                    while (
+                        need > head
+                        and bounds[need - 1, 0] + longer * bounds[need - 1, side] < floor
+                    ):
+                        need -= 1
+                    needs[member] = need
+                if need <= high:
+                    order = order_of(tie_break, users[row])
+                    select_best(own, subset, order, best[row], best_scores[row], lowest, scratch)
+
+
+@inline
+def _score_tile(
+    table: Floats, tile: int, vectors: Floats, row: int, scores: Floats, member: int
+) -> None:
+    at = tile * table.shape[1] * TILE
+    a, b = load(table, at), load(table, at + WIDTH)
+    c, d = load(table, at + 2 * WIDTH), load(table, at + 3 * WIDTH)
+    for trait in range(vectors.shape[1]):
+        at += TILE
+        weight = vectors[np.uint64(row), trait]
+        a = multiply_add(weight, load(table, at), a)
+        b = multiply_add(weight, load(table, at + WIDTH), b)
+        c = multiply_add(weight, load(table, at + 2 * WIDTH), c)
+        d = multiply_add(weight, load(table, at + 3 * WIDTH), d)
+    store_tile(scores, member * scores.shape[1] + tile * TILE, a, b, c, d)

@@ -55,6 +55,43 @@ def test_the_best_unseen_items_are_those_of_a_sort_by_score_and_draw(
     )
 
 
+@pytest.mark.parametrize("count", [1, 5, 40, 300])
+@pytest.mark.parametrize("kind", ["long tail", "biases", "periodic", "equal lengths"])
+def test_items_that_are_passed_over_in_a_large_catalogue_could_not_have_won(kind, count):
+    """Sums are exact. Users' lengths run from 0 to far above the usual, and some items are off."""
+    rng, items, users = np.random.default_rng(count), 6000, np.arange(24, dtype=np.int32)
+    vectors, biases = rng.integers(-2, 3, (items, 3)), np.zeros(items)
+    if kind == "long tail":
+        vectors *= rng.geometric(0.3, (items, 1))
+    elif kind == "biases":
+        biases = rng.integers(-500, 500, items)
+    elif kind == "periodic":
+        vectors, biases = np.sign(vectors + 0.5), np.arange(items) % 8 / 2**10
+    else:
+        vectors = np.sign(vectors + 0.5)
+    tastes = rng.integers(-2, 3, (24, 3)) * np.array([0, 1, 2**-4, 64] * 6)[:, None]
+    factors = Factors(*(np.float32(a) for a in (tastes, vectors, np.zeros(24), biases)), 0.0)
+    scores, offered = tastes @ vectors.T + biases, rng.random(items) < 0.9
+    seen = rng.random(scores.shape) < 0.01
+    seen[::5] |= scores[::5] > np.quantile(scores[::5], 0.7, axis=1, keepdims=True)
+    tie_break = TieBreak.among(items, Streams()("ties"))
+    draws, ranker = tie_break.places(users, np.arange(items)[None]), Ranker(factors, tie_break)
+    assert np.array_equal(
+        ranker.among(np.flatnonzero(offered)).best(users, rows_of(seen), count),
+        expected_best(scores, seen | ~offered, count, draws),
+    )
+
+
+@pytest.mark.parametrize("period", [4, 16, 64])
+def test_the_strongest_are_found_where_every_nth_candidate_is_strong(period):
+    rng, items = np.random.default_rng(period), np.arange(20_000, dtype=np.int32)[None]
+    scores = np.float32(rng.integers(0, 3000, items.shape) + 3000 * (items % period == 0))
+    tie_break, user, level = TieBreak.among(20_000, Streams()("ties")), items[0, :1], 0 * items
+    found = strongest(items, level, scores, level, 20, tie_break, user)
+    order = np.lexsort((tie_break.places(user, items), -scores))
+    assert np.array_equal(found, order[:, :20])
+
+
 @pytest.mark.parametrize(("items", "tied"), [(2, 2), (100, 3), (100, 100), (5000, 2), (5000, 200)])
 @pytest.mark.parametrize("stride", [1, 16])
 def test_tied_items_come_first_equally_often(items, tied, stride):
@@ -79,7 +116,7 @@ def test_a_global_ranking_of_nothing_but_ties_costs_a_user_no_more_than_their_li
     assert np.bincount(shown.ravel()).max() < 15
 
 
-@given(SEEDS, st.integers(0, 60), st.integers(1, 30))
+@given(SEEDS, st.integers(0, 60) | st.integers(60, 3000), st.integers(1, 30))
 def test_the_strongest_candidates_are_those_of_a_lexical_sort(seed, width, count):
     rng = np.random.default_rng(seed)
     items = np.where(rng.random(width) < 0.2, -1, rng.permutation(width)).astype(np.int32)
