@@ -82,8 +82,8 @@ class Ratings:
         """The mean rating, or the middle of the scale if there are no ratings."""
         return float(self.values.mean(dtype=np.float64)) if len(self) else self.scale.middle
 
-    def where(self, kept: Bools) -> Self:
-        """Return the ratings that `kept` marks, over the same users and items."""
+    def where(self, kept: Bools | Offsets) -> Self:
+        """Return the ratings that `kept` marks or lists in order, over the same users and items."""
         return replace(
             self,
             users=self.users[kept],

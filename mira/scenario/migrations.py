@@ -32,6 +32,7 @@ def old_defaults(format: int, leaves: Leaves) -> Leaves:
             defaults["recommender", "cycle", "codelets", codelet, "enabled"] = False
         defaults["recommender", "backend", "prior"] = 2.5
         defaults["recommender", "backend", "least_updates"] = 0
+        defaults["recommender", "backend", "sample_above"] = 0
         defaults["world", "preferences", "name"] = "factors"
         if "camps" in (leaves.get(("world", "tastes")), leaves.get(("world", "tastes", "name"))):
             defaults["world", "tastes", "along"] = "random"

@@ -85,5 +85,7 @@ def _upgrade_cycle(arrays: dict[str, Array]) -> None:
     sizes = {f"{memory}learned_users": n_users, f"{memory}learned_items": n_items}
     arrays |= {key: np.asarray(size * is_trained) for key, size in sizes.items()}
     arrays[f"{memory}learned_events"] = np.asarray(0)
+    for key in [key for key in arrays if key.endswith(".trainer.item_biases")]:
+        arrays[key.replace("item_biases", "item_counts")] = np.zeros(len(arrays[key]), np.int64)
     for key in [key for key in arrays if re.fullmatch(rf"{cycle}attention\..*\.fitted", key)]:
         arrays[f"{key}_items"] = np.asarray(n_items)

@@ -36,7 +36,7 @@ class Bridging(SameForAll):
 
     def learn(self, ratings: Ratings) -> None:
         """Go on training the model, on all ratings."""
-        self.trainer.fit(ratings, ratings.values)
+        self.trainer.fit(ratings, ratings.values, self._offered)
         self.restored()
 
     def grow(self, context: Context) -> None:

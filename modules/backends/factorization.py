@@ -34,7 +34,7 @@ class _Factorization(RankedByVectors):
 
     def learn(self, ratings: Ratings) -> None:
         """Go on training the factors, on all ratings."""
-        self.trainer.fit(ratings, self._targets(ratings))
+        self.trainer.fit(ratings, self._targets(ratings), self._offered)
         self.restored()
 
     def grow(self, context: Context) -> None:

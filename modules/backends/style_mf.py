@@ -44,7 +44,7 @@ class StyleMF(RankedByVectors):
         users, values = ratings.users, ratings.values
         self.means, self.deviations = self._styles(ratings)
         standard = (values - self.means[users]) / self.deviations[users]
-        self.trainer.fit(ratings, standard)
+        self.trainer.fit(ratings, standard, self._offered)
 
         distinct, level_of = np.unique(values, return_inverse=True)
         span = max(len(distinct), 1)

@@ -1,11 +1,12 @@
 """Matrix factorization by stochastic gradient descent: the trainer of every MF but `als`."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Array, Floats, Ints, Offsets, grown
+from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, grown
 from mira.core.errors import MiraError
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.prefetch import prefetch
@@ -24,9 +25,12 @@ from mira.core.settings import Settings
 from mira.core.streams import Streams, below, branch
 from mira.learn.factorization.clicks import with_non_clicks
 from mira.learn.factorization.factors import Factors
+from mira.learn.factorization.settled import settled_items, split
 
 _START_DEVIATION = 0.05
 _MOST_STRETCH = 10
+_SETTLED_STEP = np.float32(0.15)
+"""Multiplies the steps of items that are trained on a sample, whose noise they would take on."""
 _RATINGS_PER_BLOCK, _ROWS_PER_STRATUM, _UPDATES_PER_STAY = 50_000, 250, 64
 _ENTRY = np.dtype([("user", np.int32), ("item", np.int32), ("target", np.float32)])
 _AHEAD, _CACHED = 48, 2**18
@@ -56,6 +60,9 @@ class TrainerSettings(Settings):
     """Centre the ratings and divide them by their spread, so that the settings suit any scale."""
     non_clicks: int = Field(4, ge=1, le=100)
     """On a click log, the items drawn for each click, at each training, as examples of no click."""
+    sample_above: int = Field(300_000, ge=0)
+    """Once retired items have more ratings than this, and four times as many as the rest, each
+    pass of a retraining takes only a sample of theirs. 0 always takes all."""
 
 
 class _Side(NamedTuple):
@@ -74,6 +81,17 @@ class _Blocks(NamedTuple):
     laps: int
 
 
+class _Pass(NamedTuple):
+    """What each epoch trains on: all of `blocks`, or with `is_sliced` a slice of its own."""
+
+    blocks: _Blocks
+    is_sliced: bool = False
+    factor: np.float32 = np.float32(1)
+    """Multiplies every step."""
+    paces: Floats | None = None
+    """(users,) each multiplies one user's steps too."""
+
+
 class Trainer:
     """Fits factors to a target per rating. Each fit starts where the last one ended.
 
@@ -85,7 +103,16 @@ class Trainer:
         bias_penalty: Multiplies the penalties, for the biases.
     """
 
-    STATE = ("users", "items", "user_biases", "item_biases", "centre", "unit", "fits")
+    STATE = (
+        "users",
+        "items",
+        "user_biases",
+        "item_biases",
+        "centre",
+        "unit",
+        "fits",
+        "item_counts",
+    )
 
     def __init__(
         self,
@@ -99,6 +126,7 @@ class Trainer:
         self.bias_penalty = np.float32(bias_penalty)
         self.users = self.items = aligned_zeros(0, padded(settings.rank))
         self.user_biases = self.item_biases = np.zeros(0, np.float32)
+        self.item_counts: Offsets = np.zeros(0, np.int64)
         self.centre, self.unit, self.fits = 0.0, 1.0, 0
         self.grow(*shape)
 
@@ -108,6 +136,7 @@ class Trainer:
         self.items = self._started("items", self.items, n_items)
         self.user_biases = grown(self.user_biases, n_users)
         self.item_biases = grown(self.item_biases, n_items)
+        self.item_counts = grown(self.item_counts, n_items)
 
     @property
     def factors(self) -> Factors:
@@ -121,30 +150,55 @@ class Trainer:
             self.centre,
         )
 
-    def fit(self, ratings: Ratings, targets: Floats) -> None:
-        """Train on a target for each rating. Clicks are fitted as 1, against non-clicks as 0."""
-        settings = self.settings
+    def fit(self, ratings: Ratings, targets: Floats, offered: Ints | None = None) -> None:
+        """Train on a target for each rating. Clicks are fitted as 1, against non-clicks as 0.
+
+        Items outside `offered` are retired; see `TrainerSettings.sample_above`.
+        """
+        settings, before, settled = self.settings, self.item_counts, None
+        self.item_counts = grown(ratings.item_counts, len(before))
+        if offered is not None and settings.sample_above:
+            settled = settled_items(self.item_counts, before, offered, settings.sample_above)
         if ratings.scale.is_clicks:
             stream = self.streams("non-clicks", self.fits)
             ratings = with_non_clicks(ratings, settings.non_clicks, stream)
             targets = ratings.values
         self._standardise(ratings, targets)
-        user_counts, item_counts = ratings.by_user.lengths, ratings.item_counts
-        users = _Side(self.users, self.user_biases, self._penalties(user_counts))
-        items = _Side(self.items, self.item_biases, self._penalties(item_counts))
-        blocks = self._blocks(ratings, targets, "training order")
+        users = _Side(self.users, self.user_biases, self._penalties(ratings.by_user.lengths))
+        items = _Side(self.items, self.item_biases, self._penalties(ratings.item_counts))
         wanted = 0 if self.fits else settings.least_updates // max(len(ratings), 1)
         epochs = min(max(wanted, settings.epochs), _MOST_STRETCH * settings.epochs)
+        passes = self._passes(ratings, targets, settled, epochs)
         for epoch in range(epochs):
             cooled = 1 - epoch / epochs if settings.cooling else 1
             step = np.float32(2 * settings.learning_rate * cooled)
-            strata, laps = len(blocks.edges), blocks.laps
-            work = len(ratings) / (strata * laps) * self.users.shape[1] * 2
-            for lap, turn in np.ndindex(laps, strata):
-                arguments = blocks, strata, turn, lap, laps, users, items, step, self.biased
-                parallel_rows(_descend, strata, work, *arguments, self.bias_penalty)
+            for blocks, is_sliced, factor, paces in passes:
+                strata, laps = len(blocks.edges), blocks.laps
+                own = range(epoch, laps * epochs, epochs) if is_sliced else range(laps)
+                work = len(blocks.entries) / (strata * own.stop) * self.users.shape[1] * 2
+                rule = users, items, step * factor, paces, self.biased, self.bias_penalty
+                for lap, turn in product(own, range(strata)):
+                    parallel_rows(_descend, strata, work, blocks, turn, lap, own.stop, *rule)
             self._check_convergence()
         self.fits += 1
+
+    def _passes(
+        self, ratings: Ratings, targets: Floats, settled: Bools | None, epochs: int
+    ) -> list[_Pass]:
+        if settled is None:
+            return [_Pass(self._blocks(ratings, targets, "training order"))]
+        stream = self.streams("sample", self.fits)
+        rest, sample, shares = split(
+            ratings, targets, settled, self.settings.sample_above, epochs, stream
+        )
+        # A user's other ratings count by the share of their settled ones that is taken, so that the
+        # expected gradient keeps its direction. Smaller steps then average out the sample's noise.
+        paces = np.sqrt(shares)
+        old = self._blocks(sample, sample.values, "sample's order")
+        return [
+            _Pass(self._blocks(rest, rest.values, "training order"), paces=shares * paces),
+            _Pass(old, True, _SETTLED_STEP, paces / _SETTLED_STEP),
+        ]
 
     def _blocks(self, ratings: Ratings, targets: Floats, purpose: str) -> _Blocks:
         user_counts, item_counts = ratings.by_user.lengths, ratings.item_counts
@@ -250,25 +304,25 @@ def _descend(
     first: int,
     last: int,
     blocks: _Blocks,
-    strata: int,
     turn: int,
     lap: int,
     laps: int,
     users: _Side,
     items: _Side,
     step: np.float32,
+    paces: Floats | None,
     biased: bool,
     bias_penalty: np.float32,
 ) -> None:
     """p += step (e q - penalty p), and likewise q and the biases, where step is 2 eta.
 
     For each user stratum from `first` to `last`, it trains on slice `lap` of `laps` of the block
-    whose item stratum lies `turn` further on.
+    whose item stratum lies `turn` further on. Any `paces` multiply users' steps.
     """
     width, one, zero = users.vectors.shape[1], np.float32(1), np.float32(0)
     bias_step, is_large = step * bias_penalty, users.vectors.size > _CACHED
     for stratum in range(first, last):
-        edges = blocks.edges[stratum, (stratum + turn) % strata :]
+        edges = blocks.edges[stratum, (stratum + turn) % len(blocks.edges) :]
         start, size = edges[0], edges[1] - edges[0]
         for at in range(start + size * lap // laps, start + size * (lap + 1) // laps):
             # Unsigned indices spare Numba its test for negative ones.
@@ -286,18 +340,20 @@ def _descend(
                 products = multiply_add(p, q, products)
             user_bias, item_bias = users.biases[user], items.biases[item]
             pull = step * (entry["target"] - user_bias - item_bias - total(products))
-            user_kept = max(one - step * users.penalties[user], zero)
+            pace = one if paces is None else paces[user]
+            user_pull, user_penalty = pace * pull, pace * users.penalties[user]
+            user_kept = max(one - step * user_penalty, zero)
             item_kept = max(one - step * items.penalties[item], zero)
             if biased:
-                user_bias *= max(one - bias_step * users.penalties[user], zero)
+                user_bias *= max(one - bias_step * user_penalty, zero)
                 item_bias *= max(one - bias_step * items.penalties[item], zero)
-                users.biases[user], items.biases[item] = user_bias + pull, item_bias + pull
+                users.biases[user], items.biases[item] = user_bias + user_pull, item_bias + pull
             for trait in range(0, width, WIDTH):
                 p, q = load(users.vectors, p_at + trait), load(items.vectors, q_at + trait)
                 store(
                     users.vectors,
                     p_at + trait,
-                    multiply_add(splat(pull), q, splat(user_kept) * p),
+                    multiply_add(splat(user_pull), q, splat(user_kept) * p),
                 )
                 store(
                     items.vectors,
