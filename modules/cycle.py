@@ -245,6 +245,11 @@ class Cycle:
             carry_over(part, heir)
         self.rerankers.inherit(old.rerankers)
 
+    def close(self) -> None:
+        """Free the cycle now. Its parts refer to each other, so they would await the collector."""
+        vars(self._mind).clear()
+        vars(self).clear()
+
     @property
     def _learning(self) -> AttentionalLearning | None:
         return self.attention.learning if isinstance(self.attention, Attention) else None

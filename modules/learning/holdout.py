@@ -33,6 +33,9 @@ class Server(Protocol):
     def serve(self, users: Ints, count: int) -> object:
         """Make a slate of `count` items for each of `users`."""
 
+    def close(self) -> None:
+        """Free its memory."""
+
 
 def holdout_examples(
     trained_on: Callable[[Ratings], Server],
@@ -61,6 +64,7 @@ def holdout_examples(
     cycle = trained_on(ratings.where(~hidden))
     cycle.listeners.append(lambda sent: _collect(sent, sought.by_user, parts))
     cycle.serve(users.astype(np.int32), USUAL_SLATE)
+    cycle.close()
     width = max(part.real.shape[1] for part in parts)
 
     def widen(array: np.ndarray) -> np.ndarray:
