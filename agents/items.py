@@ -8,13 +8,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, grown
+from mira.core.arrays import Array, Bools, Floats, Ints, grown
 from mira.core.catalogue import Catalogue
 from mira.core.errors import MiraError, suggest
 from mira.core.guard import blaming, finite
 from mira.core.streams import Stream
 from mira.learn.calendar.timeline import span_of
 from mira.learn.factorization.factors import directions
+from mira.learn.ranking.candidates import count_items
 
 NEVER = np.iinfo(np.int32).max
 """As a step: for an item that has not been released, or has no end."""
@@ -173,18 +174,20 @@ class ItemPool:
     def mean_item(self) -> tuple[Floats, Floats, Floats]:
         """The mean traits, bias and genre vector of the items on offer, as one row each."""
         traits, biases, genres = (
-            values[self.offered].mean(axis=0, dtype=np.float64, keepdims=True).astype(np.float32)
+            values.take(self.offered, axis=0)
+            .mean(axis=0, dtype=np.float64, keepdims=True)
+            .astype(np.float32)
             for values in (self.traits, self.biases, self.genres)
         )
         return traits, biases, genres
 
     def count_showings(self, slates: Ints) -> None:
         """Add (users, k) slates to `shown`."""
-        self.shown += np.bincount(slates.ravel() - NOTHING, minlength=len(self) + 1)[1:]
+        self.shown += count_items(slates, len(self))
 
     def count_ratings(self, items: Ints, ratings: Floats) -> None:
         """Add ratings to `taken` and `rating_sums`."""
-        self.taken += np.bincount(items, minlength=len(self))
+        self.taken += count_items(items, len(self))
         self.rating_sums += np.bincount(items, ratings, len(self))
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Floats, Ints, grown, ranks_within
+from mira.core.arrays import NOTHING, Array, Floats, Ints, grown
 from mira.core.events import Taken
 from mira.core.native.kernels import kernel
 
@@ -39,31 +39,39 @@ class Visits:
         self.tips, self.latest = np.full((2, n_users), NOTHING, np.int32)
         self.slates = np.full((n_users, slate), NOTHING, np.int32)
         self.size = 0
+        self._finished: tuple[Taken, Floats] | None = None
         self.takers, self.items, self.positions, self.earlier = np.zeros((4, 0), np.int32)
         self.ratings, self.affinities = np.zeros((2, 0), np.float32)
 
     def add(self, users: Ints, items: Ints, positions: Ints | int = NOTHING) -> None:
         """Add a row for each item taken, yet unrated. A user's entries follow each other."""
-        rows = np.arange(self.size, self.size + len(users), dtype=np.int32)
         span, self.size = slice(self.size, self.size + len(users)), self.size + len(users)
         if self.size > len(self.items):
             room = max(self.size, 2 * len(self.items))
             for name in _COLUMNS:
                 column = getattr(self, name)
                 setattr(self, name, grown(column, room, np.nan if column.dtype.kind == "f" else 0))
-        ranks = ranks_within(users)
         self.takers[span], self.items[span], self.positions[span] = users, items, positions
-        self.earlier[span] = np.where(ranks, rows - 1, self.latest[users])
-        # Of a user's entries, the last is assigned last.
-        self.latest[users], self.counts[users] = rows, self.counts[users] + ranks + 1
+        _link(span.start, span.stop, self.takers, self.counts, self.latest, self.earlier)
 
     def rows_of(self, users: Ints) -> Ints:
         """Return the rows of some users, one user after another, in the order of taking."""
         return _rows_of(users, self.counts, self.latest, self.earlier)
 
+    def finish(self) -> Taken:
+        """End all visits, and return the items taken."""
+        self._finished = self.taken()
+        return self._finished[0]
+
+    def restored(self) -> None:
+        """Derive `taken` from the saved table."""
+        self._finished = None
+
     def taken(self) -> tuple[Taken, Floats]:
-        """Return a row for each item taken, and the user's affinity for it."""
-        rows = self.rows_of(np.flatnonzero(self.counts).astype(np.int32))
+        """Return a row for each item taken, and the user's affinity for it. Only for reading."""
+        if self._finished:
+            return self._finished
+        rows = self.rows_of(np.flatnonzero(self.counts > 0).astype(np.int32)).astype(np.intp)
         table = self.takers, self.items, self.ratings, self.positions
         return Taken._make(column.take(rows) for column in table), self.affinities.take(rows)
 
@@ -83,21 +91,34 @@ class Visits:
 
 
 @kernel
+def _link(first: int, last: int, takers: Ints, counts: Ints, latest: Ints, earlier: Ints) -> None:
+    for row in range(np.uint64(first), np.uint64(last)):
+        user = np.uint32(takers[row])
+        earlier[row], latest[user] = latest[user], row
+        counts[user] += 1
+
+
+@kernel
 def _rows_of(users: Ints, counts: Ints, latest: Ints, earlier: Ints) -> Ints:
-    rows, end = np.empty(counts[users].sum(), np.int32), 0
+    end = 0
     for user in users:
-        row, end = latest[user], end + counts[user]
-        for back in range(1, counts[user] + 1):
-            rows[end - back], row = row, earlier[row]
+        end += counts[np.uint32(user)]
+    rows = np.empty(end, np.int32)
+    for at in range(len(users) - 1, -1, -1):
+        row = latest[np.uint32(users[np.uint64(at)])]
+        while row != NOTHING:
+            end -= 1
+            rows[np.uint64(end)], row = row, earlier[np.uint32(row)]
     return rows
 
 
 @kernel
 def _means(users: Ints, counts: Ints, latest: Ints, earlier: Ints, column: Floats) -> Floats:
     means = np.empty(len(users), np.float32)
-    for at, user in enumerate(users):
+    for at in range(len(users)):
+        user = np.uint32(users[at])
         row, total = latest[user], 0.0
         while row != NOTHING:
-            row, total = earlier[row], total + column[row]
+            row, total = earlier[np.uint32(row)], total + column[np.uint32(row)]
         means[at] = total / counts[user]
     return means

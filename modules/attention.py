@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Bools, Floats, Offsets
+from mira.core.arrays import NOTHING, Bools, Floats, Ints
 from mira.core.native.kernels import kernel
 from mira.core.native.simd import (
     WIDTH,
@@ -68,7 +68,7 @@ class Attention:
         proposals = self._proposals(scene)
         nominated = np.hstack([proposal.items for proposal in proposals.values()])
         distinct = first_distinct(nominated, max(nominated.shape[1], 1), len(context.catalogue))
-        sizes = np.count_nonzero(distinct != NOTHING, axis=1)
+        sizes = (distinct != NOTHING).sum(axis=1, dtype=np.int32)
         items = gather(nominated, distinct[:, : sizes.max(initial=1)])
         evidence = np.empty((len(proposals), *items.shape), np.float32)
         standards = np.empty((2, *evidence.shape[:2]), np.float32)
@@ -142,7 +142,7 @@ class Attention:
 
 @kernel
 def standardise(
-    raw: Floats, sizes: Offsets, min_std: float, scores: Floats, means: Floats, factors: Floats
+    raw: Floats, sizes: Ints, min_std: float, scores: Floats, means: Floats, factors: Floats
 ) -> None:
     """Z-score one codelet's evidence per user, and clip it.
 

@@ -37,7 +37,8 @@ class EpisodicMemory:
         if self.settings is None:
             return None
         users = request.users
-        return Episodes(users, self.items[users], self.ratings[users], self.strengths[users])
+        parts = self.items, self.ratings, self.strengths
+        return Episodes(users, *(part.take(users, axis=0) for part in parts))
 
     def learn(self, feedback: Feedback) -> None:
         """Fade all episodes, and add one for each rating."""

@@ -42,7 +42,9 @@ class Workspace:
     def build(self, percept: Percept, neighbours: Neighbours) -> Scene:
         """Return the scene. With a budget, its clusters are made only for a codelet that asks."""
         clustering = self.genre_sets and (self.genre_sets, self.clusters)
-        scene = Scene(percept.users, percept, neighbours, clustering, self.queue[percept.users])
+        scene = Scene(
+            percept.users, percept, neighbours, clustering, self.queue.take(percept.users, axis=0)
+        )
         if self._is_eager:
             _ = scene.clusters
         return scene

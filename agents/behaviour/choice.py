@@ -13,7 +13,7 @@ from mira.core.settings import FITTED, Settings, or_fitted
 from mira.core.streams import Stream
 from mira.learn.curves import logistic
 from mira.learn.people.interest import ChoiceFit
-from mira.learn.ranking.candidates import without
+from mira.learn.ranking.candidates import first_greatest, gather, without
 
 
 class Choice(Protocol):
@@ -61,8 +61,7 @@ class Best(Settings):
         if self.position_bias:
             depth = np.arange(1.0, slates.shape[1] + 1) ** self.position_bias
             appeal = np.where(appeal > 0, appeal / depth, appeal * depth)
-        is_empty = (slates == NOTHING).all(axis=1)
-        return np.where(is_empty, NOTHING, appeal.argmax(axis=1)).astype(np.int32)
+        return first_greatest(appeal, slates)
 
 
 @CHOICES.register("logit")
@@ -92,8 +91,8 @@ class Logit(Settings):
         # The greatest of log odds plus Gumbel noise is a draw from the softmax, and needs no exp.
         discount = power * np.log1p(np.arange(slates.shape[1], dtype=np.float32))
         draws = appeal / self.temperature - discount + rng.gumbel(users, slates)
-        positions = draws.argmax(axis=1)
-        best = draws[np.arange(len(users)), positions]
+        positions = first_greatest(draws, slates)
+        best = gather(draws, positions[:, None], -np.inf)[:, 0]
         nothing = self.reluctance / self.temperature + rng.gumbel(users)
         return np.where(best > nothing, positions, NOTHING).astype(np.int32)
 

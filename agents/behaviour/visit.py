@@ -77,8 +77,8 @@ def _read_slates(rules: Rules, users: Ints, choose: Chooser) -> None:
         places = choose(users, slates, pick)[:, None]
         took = places[:, 0] != NOTHING
         where = places if pick == 0 else gather(positions, places)
-        visits.add(users[took], gather(slates, places)[took, 0], where[took, 0])
-        if not (goes_on := took & (visits.wants[users] > pick + 1)).any():
+        visits.add(users[took], gather(slates, places).ravel()[took], where.ravel()[took])
+        if not (goes_on := took & (visits.wants.take(users) > pick + 1)).any():
             break
         users, left = users[goes_on], (np.arange(slates.shape[1]) != places) & goes_on[:, None]
         slates, positions = (table[left].reshape(len(users), -1) for table in (slates, positions))

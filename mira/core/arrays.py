@@ -51,7 +51,7 @@ class Rows(NamedTuple):
 
     def take(self, rows: Array) -> Self:
         """Return the rows at some indices. They share this table's entries."""
-        return self._replace(starts=self.starts[rows], ends=self.ends[rows])
+        return type(self)(self.starts[rows], self.ends[rows], self.columns, self.values)
 
     def places(self) -> Offsets:
         """Where each entry is stored, row after row."""

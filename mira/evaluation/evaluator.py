@@ -12,6 +12,7 @@ from mira.evaluation.fitted import FittedModel
 from mira.evaluation.settings import EvaluationSettings
 from mira.evaluation.splits import Split
 from mira.learn.detector import FLAGGED, detector_for
+from mira.learn.ranking.candidates import count_items
 from mira.metrics import accuracy, lists
 from mira.metrics.accuracy import known_mean
 from mira.metrics.blindness import measure_blind_spots
@@ -108,7 +109,7 @@ class Evaluator:
     def _variety(self, fitted: FittedModel) -> Measures:
         train, shown = self.train, fitted.lists
         exposure = {
-            group: lists.exposure(shown[members], train.n_items)
+            group: count_items(shown[members], train.n_items)
             for group, members in self.groups.items()
         }
         diversity = np.full(train.n_users, np.nan)

@@ -66,13 +66,13 @@ def _cohorts(simulation: Simulation) -> dict[str, Ints]:
 
 def _opinions(simulation: Simulation) -> Iterator[dict[str, Any]]:
     """The outermost bins hold everyone beyond them too."""
-    people = simulation.people
+    people, snapshot = simulation.people, simulation.snapshot
     start = people.start_opinions[: len(simulation.world.start.user_ids)].astype(float)
     unit = float(np.sqrt(np.mean(start**2))) or 1.0
-    bins = np.digitize(simulation.snapshot.opinions, unit * OPINION_EDGES[1:-1])
     for name, members in _cohorts(simulation).items():
-        own = bins[members[people.present[members]]]
-        counts = np.bincount(own, minlength=len(OPINION_EDGES) - 1).tolist()
+        own = np.sort(Group(snapshot, members).own(snapshot.opinions, present=True))
+        below = np.searchsorted(own, unit * OPINION_EDGES[1:-1])
+        counts = np.diff(below, prepend=0, append=len(own)).tolist()
         yield {"kind": "opinions", "group": name, "value": unit, "counts": counts}
 
 
@@ -85,7 +85,7 @@ def _distributions(simulation: Simulation) -> Iterator[dict[str, Any]]:
         group = Group(world, members)
         phi = np.histogram(world.phi[group.present], _PHI_BINS, (0, 1))[0]
         series: dict[str, tuple[Array, Array]] = {
-            "ratings": (ratings, world.histograms[members].sum(axis=0)),
+            "ratings": (ratings, np.einsum("ub->b", group.own(world.histograms), dtype=np.int64)),
             "polarization": ((np.arange(_PHI_BINS) + 0.5) / _PHI_BINS, phi),
         }
         if simulation.now and group.exposure.any():

@@ -11,7 +11,7 @@ _CALIBRATION_BINS = 10
 
 def known_mean(values: Array) -> float:
     """The mean of the values that are not NaN, or NaN if there are none."""
-    known = values.compress(~np.isnan(values).ravel())
+    known = values[~unknown] if (unknown := np.isnan(values)).any() else values.ravel()
     return float(known.mean(dtype=np.float64)) if len(known) else np.nan
 
 

@@ -10,11 +10,6 @@ SIGHT = 0.95
 _CACHED_PAIRS = 2**14
 
 
-def exposure(lists: Ints, n_items: int) -> Offsets:
-    """Return (n_items,) counts of how often each item stands in `lists`."""
-    return np.bincount(lists.ravel() - NOTHING, minlength=n_items + 1)[1:]
-
-
 def coverage(shown: Offsets) -> float:
     """Return the share of items that were shown at all, from (items,) counts."""
     return np.count_nonzero(shown) / len(shown)

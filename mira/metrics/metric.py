@@ -73,7 +73,7 @@ class Mean(Metric):
     def measure(self, group: Group) -> float | None:
         values = group.world.once(self, lambda: self.values(group.world))
         values = shaped(values, "values", group.world.present.shape)
-        return _mean(values.take(group.members if self.is_rate else group.present), None)
+        return _mean(group.own(values, present=not self.is_rate), None)
 
 
 class SampledMean(Metric):
@@ -122,8 +122,10 @@ class MeanOfTaken(Metric):
 
 
 def _mean(values: Array, weights: Array | None) -> float | None:
-    if not (known := ~np.isnan(values)).any():
+    if (unknown := np.isnan(values)).any():
+        values, weights = values[~unknown], weights if weights is None else weights[~unknown]
+    if not len(values):
         return None
     if weights is None:
-        return float(values.compress(known).mean(dtype=np.float64))
-    return float(np.average(values[known], weights=weights[known]))
+        return float(values.mean(dtype=np.float64))
+    return float((values * weights).sum() / weights.sum())

@@ -23,11 +23,14 @@ class OpinionSpread(Metric):
 
     @override
     def measure(self, group: Group) -> float | None:
-        snapshot, users = group.world, group.present
-        if not len(users) or not snapshot.tastes.size:
+        snapshot = group.world
+        if not len(group.present) or not snapshot.tastes.size:
             return None
-        start = snapshot.start_opinions.take(users).std(dtype=np.float64)
-        return float(snapshot.opinions.take(users).std(dtype=np.float64) / start) if start else None
+        start, now = (
+            group.own(opinions, present=True).std(dtype=np.float64)
+            for opinions in (snapshot.start_opinions, snapshot.opinions)
+        )
+        return float(now / start) if start else None
 
 
 @METRICS.register("bimodality")
@@ -44,7 +47,7 @@ class Bimodality(Metric):
     def measure(self, group: Group) -> float | None:
         if len(group.present) < LEAST_USERS or not group.world.tastes.size:
             return None
-        opinions = group.world.opinions.take(group.present)
+        opinions = group.own(group.world.opinions, present=True)
         return bimodality(opinions) if np.ptp(opinions) else None
 
 
@@ -73,8 +76,8 @@ def _count_across(users: Ints, slates: Ints, sides: Ints, item_sides: Ints) -> t
     across = shown = 0
     for user in users:
         for place in range(slates.shape[1]):
-            item = slates[user, place]
+            item = slates[np.uint32(user), place]
             if item != NOTHING:
-                across += sides[user] * item_sides[item] < 0
+                across += sides[np.uint32(user)] * item_sides[np.uint32(item)] < 0
                 shown += 1
     return across, shown

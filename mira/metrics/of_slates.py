@@ -7,6 +7,7 @@ from typing_extensions import override
 from mira.core.arrays import NOTHING, Array, Ints, Rows
 from mira.learn.items.genre_mix import genre_mix, miscalibration, mix_shares
 from mira.learn.items.genres import genre_sums
+from mira.learn.ranking.candidates import count_items
 from mira.metrics import lists
 from mira.metrics.metric import METRICS, Metric, SampledMean
 from mira.metrics.snapshot import Group, Snapshot
@@ -29,7 +30,7 @@ class Diversity(SampledMean):
         if not vectors.size:
             return None
         slates = snapshot.slates[users]
-        is_shown = lists.exposure(slates, len(vectors)) > 0
+        is_shown = count_items(slates, len(vectors)) > 0
         shown, places = vectors[is_shown], np.append(np.cumsum(is_shown) - 1, NOTHING)
         units = Rows.of_table(np.indices(shown.shape, np.int32)[1], shown).directions()
         return lists.diversity(places[slates].astype(np.int32), units, vectors.shape[1])

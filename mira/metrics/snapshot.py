@@ -16,7 +16,7 @@ from mira.learn.detector import Detector
 from mira.learn.factorization.factors import directions
 from mira.learn.people.axis import Axis
 from mira.learn.preferences import Preferences
-from mira.metrics import lists
+from mira.learn.ranking.candidates import count_items
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -200,6 +200,11 @@ class Group:
     members: Ints
     overlaps: bool = False
 
+    def own(self, values: Array, present: bool = False) -> Array:
+        """Return the rows of the members, or of the `present` ones. It may be `values` itself."""
+        users = self.present if present else self.members
+        return values if len(users) == len(values) else values.take(users, axis=0)
+
     def own_sample(self, size: int) -> Ints:
         """Return the group's share of a sample of `size` users, and at least 32 if it has them."""
         count = max(_LEAST_PER_GROUP, size * len(self.members) // len(self.world.present))
@@ -215,17 +220,17 @@ class Group:
     @cached_property
     def present(self) -> Ints:
         """The indices of the members who have joined and not left."""
-        return np.asarray(self.members[self.world.present[self.members]])
+        return self.members if (here := self.own(self.world.present)).all() else self.members[here]
 
     @cached_property
     def mask(self) -> Bools:
         """(users,) whether each user is a member."""
         mask = np.zeros_like(self.world.present)
-        mask[self.members] = True
+        mask[self.members if len(self.members) < len(mask) else slice(None)] = True
         return mask
 
     @cached_property
     def exposure(self) -> Offsets:
         """How often the members were shown each item that is on offer."""
-        slates, available = self.world.slates.take(self.members, axis=0), self.world.available
-        return np.asarray(lists.exposure(slates, len(available))[available])
+        slates, available = self.own(self.world.slates), self.world.available
+        return np.asarray(count_items(slates, len(available))[available])

@@ -17,7 +17,7 @@ from mira.core.streams import Stream, Streams
 from mira.evaluation.recommender import Recommender
 from mira.evaluation.runner import Progress
 from mira.learn.items.genres import genre_shares, genre_sums, with_genres
-from mira.learn.ranking.candidates import gather, without
+from mira.learn.ranking.candidates import count_items, gather, without
 from mira.metrics import lists
 from mira.modules.codelets import STANDARD_CODELETS
 from mira.report.plots import Plot
@@ -171,7 +171,7 @@ def _rounds(
     start, odds = genre_mixes(ratings.by_user, shares), ratings.item_counts / len(ratings)
     for step in range(1, settings.steps + 1):
         slates = _recommend(replace(data, ratings=ratings), name, streams("training", step))
-        shown = lists.exposure(slates, ratings.n_items)
+        shown = count_items(slates, ratings.n_items)
         if shown.any():
             yield step, "popularity", np.average(ratings.item_counts, weights=shown) / len(slates)
         yield step, "coverage", lists.coverage(shown)

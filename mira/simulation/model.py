@@ -23,6 +23,7 @@ from mira.core.loader import load_installed
 from mira.core.overrides import Overrides
 from mira.core.state import export_state, restore_state
 from mira.core.streams import Streams
+from mira.learn.ranking.candidates import put_rows
 from mira.metrics.snapshot import Snapshot
 from mira.modules.cycle import Cycle
 from mira.real_world.fit import RealWorlds
@@ -184,7 +185,7 @@ class Simulation(Engine):
         self._tell_ties()
         shown = self.platform.serve(visitors, step) if slates is None else self.admissible(slates)
         if self.phase.recommender.enabled:
-            visits.slates[visitors] = shown
+            put_rows(visits.slates, visitors, shown)
         else:
             visits.organic[visitors], shown = True, shown[:, :0]
         self.society.pass_tips(step)
@@ -194,7 +195,7 @@ class Simulation(Engine):
             self._call_others(stage)
         self._is_visiting = False
         self.society.influence(step)
-        taken, _ = visits.taken()
+        taken = visits.finish()
         self.forget_snapshot()  # Or it would keep the arrays that the histories outgrow.
         people.remember(taken.users, taken.items, taken.ratings)
         self.items.count_showings(shown)

@@ -20,7 +20,7 @@ class NeighbourCodelet(BaseCodelet):
     def propose(self, scene: Scene, count: int) -> Proposal:
         pool, available = scene.neighbours.pool, scene.percept.stimulus.offer.available
         open_items = without(pool.items, scene.percept.excluded, len(available))
-        wanted = (pool.support > 0) & available[pool.items]
+        wanted = (pool.support > 0) & available.take(pool.items)
 
         def support(items: Ints) -> Floats:
             return signed_root(look_up(items, Rows.of_table(pool.items, pool.support)))

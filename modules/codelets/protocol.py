@@ -116,7 +116,7 @@ def by_vectors(ranker: Ranker, vectors: Floats, scene: Scene, count: int) -> Pro
     if not count:
         return Proposal.silent(len(rows), appraise)
     best = ranker.best(rows, scene.percept.excluded, count)
-    best.clear(np.count_nonzero(vectors, axis=1) == 0)
+    best.clear(np.flatnonzero(np.einsum("ur->u", np.abs(vectors)) == 0))
     return Proposal(*best, appraise)
 
 

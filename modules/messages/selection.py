@@ -16,12 +16,12 @@ from mira.modules.messages.perception import Scene
 POPULARITY, INSERTED = -1, -2
 """The tiers of an item that only fills a short list, and of one that a re-ranker put in."""
 _MADE_WAY = "it made way for others"
+_ORIGINS = np.array(["inserted", "fallback: popularity", "nominated", "fallback: next cluster"])
 
 
 def origins(tiers: Ints) -> Array:
     """Return why each item is there, in words that name any fallback."""
-    names = np.array(["inserted", "fallback: popularity", "nominated", "fallback: next cluster"])
-    return np.asarray(names[np.clip(tiers, INSERTED, 1) - INSERTED])
+    return _ORIGINS.take(tiers - INSERTED, mode="clip")
 
 
 class Nominees(NamedTuple):

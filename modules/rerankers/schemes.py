@@ -90,24 +90,37 @@ def _reserve(material: Material, merit: Floats) -> Ints:
 def _varied(items: Ints, activations: Floats, genres: Floats, variety: float, count: int) -> Ints:
     """Greedy choice by activation - variety x (the share of an item's genres already shown)."""
     places = np.empty((len(items), count), np.int32)
+    shown, worths = np.empty(genres.shape[1], np.float32), np.empty(items.shape[1])
+    waiting = np.empty(items.shape[1], np.bool_)
     for row in range(len(items)):
-        shown, waiting = np.zeros(genres.shape[1], np.float32), np.ones(items.shape[1], np.bool_)
+        for genre in range(len(shown)):
+            shown[genre] = 0
+        for place in range(len(worths)):
+            worths[place], waiting[place] = activations[row, place], True
         for slot in range(count):
             best, best_worth = NOTHING, -np.inf
-            for place in range(items.shape[1]):
+            for place in range(len(worths)):
                 # Winners come strongest first, so the rest cannot do better than this.
                 if best != NOTHING and activations[row, place] <= best_worth:
                     break
-                if waiting[place]:
-                    worth = np.float64(activations[row, place])
+                # Nor can one that did no better for an earlier slot.
+                if waiting[place] and (best == NOTHING or worths[place] > best_worth):
+                    worth, item = (
+                        np.float64(activations[row, place]),
+                        np.uint32(max(items[row, place], 0)),
+                    )
                     for genre in range(len(shown)):
-                        worth -= variety * shown[genre] * genres[items[row, place], genre]
+                        worth -= variety * shown[genre] * genres[item, genre]
+                    worths[place] = worth
                     if best == NOTHING or worth > best_worth:
                         best, best_worth = place, worth
-            places[row, slot], waiting[best] = best, False
+            places[row, slot], waiting[best], item = (
+                best,
+                False,
+                np.uint32(max(items[row, best], 0)),
+            )
             for genre in range(len(shown)):
-                if genres[items[row, best], genre] > 0:
-                    shown[genre] = 1
+                shown[genre] = 1 if genres[item, genre] > 0 else shown[genre]
     return places
 
 
@@ -173,7 +186,7 @@ class ActionSelection:
     def apply(self, actions: Ints, candidates: Candidates) -> Ints:
         """Return (users, slate) items, each row by the scheme that `actions` numbers."""
         items = np.empty((len(actions), candidates.slate), np.int32)
-        for action in np.unique(actions):
+        for action in np.flatnonzero(np.bincount(actions)):
             rows = np.flatnonzero(actions == action)
             items[rows] = _apply(self.settings.use[action], self.settings, candidates.take(rows))
         return items

@@ -126,9 +126,10 @@ class KnownNeighbours:
     def of(self, users: Ints) -> Ranking:
         """Return the (users, count) nearest users, with their cosines."""
         new = users[~self._found[users]]
-        self._kept.items[new], self._kept.scores[new] = self._space.nearest(new, self._count)
-        self._found[new] = True
-        return Ranking(self._kept.items[users], self._kept.scores[users])
+        if len(new):
+            self._kept.put(new, self._space.nearest(new, self._count))
+            self._found[new] = True
+        return Ranking(*(table.take(users, axis=0) for table in self._kept))
 
 
 class Pool(NamedTuple):

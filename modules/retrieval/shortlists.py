@@ -68,8 +68,8 @@ class Shortlists:
             )
         if len(rows := np.flatnonzero(is_stale)):
             fresh = rank(users[rows], excluded.take(rows), kept.items.shape[1])
-            kept.items[users[rows]], kept.scores[users[rows]] = fresh
-            best.items[rows], best.scores[rows] = (part[:, : self.count] for part in fresh)
+            kept.put(users[rows], fresh)
+            best.put(rows, fresh)
             self._excluded_then[users[rows]] = excluded.lengths[rows]
         return best
 

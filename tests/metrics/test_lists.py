@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics.pairwise import cosine_distances
 
 from mira.core.arrays import NOTHING, Rows
+from mira.learn.ranking.candidates import count_items
 from mira.metrics import lists
 
 LISTS = np.array([[0, 1, 2], [2, NOTHING, NOTHING], [NOTHING] * 3], np.int32)
@@ -24,7 +25,7 @@ def test_blind_spots_are_measured_from_the_bottom_of_the_scale():
 
 
 def test_coverage_and_gini_count_unshown_items():
-    shown = lists.exposure(LISTS, 4)
+    shown = count_items(LISTS, 4)
     assert shown.tolist() == [1, 1, 2, 0]
     assert lists.coverage(shown) == 0.75
     assert lists.gini(shown) == pytest.approx(np.abs(shown[:, None] - shown).mean() / 2)

@@ -7,6 +7,7 @@ that holds it in every element. Vectors of integers can only be moved and compar
 exist only inside kernels, and index C-contiguous arrays as if flattened, without checking bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -30,7 +31,7 @@ def padded(count: int, multiple: int = WIDTH) -> int:
 
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare = np.zeros(size + WIDTH, np.float32)
     skip = -spare.ctypes.data % (4 * WIDTH) // 4
     return spare[skip : skip + size].reshape(shape)

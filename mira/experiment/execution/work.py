@@ -74,7 +74,7 @@ class Work:
             checkpoint: The unit's progress so far.
             unit: The cell, arm and replicate.
             stepped: Called with the number of each step taken.
-            once: Whether to pause at the next checkpoint.
+            once: Whether to pause at the next checkpoint, and leave no rows in memory.
 
         Returns:
             True if the unit has finished, False if it has paused, or its failure.
@@ -107,12 +107,12 @@ class Work:
         saved_step = checkpoint.step
         simulation = self._start(checkpoint, unit)
         # The next state might be refused too, and a unit that pauses at each would never end.
-        once = once and simulation.now == saved_step
+        pauses = once and simulation.now == saved_step
         try:
             recorder, may_save = Recorder(simulation, tables_of(self.scenario)), True
             if not simulation.now:
                 checkpoint.add(0, recorder.rows())
-            due = self._next_checkpoint(began if once else time.monotonic())
+            due = self._next_checkpoint(began if pauses else time.monotonic())
             while simulation.running:
                 simulation.step()
                 checkpoint.add(simulation.now, recorder.rows())
@@ -120,10 +120,11 @@ class Work:
                 is_due = may_save and simulation.running and (began := time.monotonic()) >= due
                 if is_due and (may_save := is_restorable()):
                     checkpoint.save(simulation)
-                    if once:
+                    if pauses:
                         return False
                     due = self._next_checkpoint(began)
-            checkpoint.spill(simulation.now)
+            if once:
+                checkpoint.spill(simulation.now)
             return True
         finally:
             simulation.close()

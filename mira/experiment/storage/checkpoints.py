@@ -34,7 +34,7 @@ WHERE = {"cell": pa.int32(), "arm": pa.string(), "replicate": pa.int32(), "step"
 """The columns that every table starts with."""
 _RECORD = "record.json"
 _PART_OR_STATE = re.compile(r"\d{7}(-\w+\.arrow|\.npz)")
-_BUFFERED_BYTES = 16_000_000
+_BUFFERED_BYTES, _ROW_GROUP_BYTES = 64_000_000, 16_000_000
 _BATCH_BYTES = 4_000
 """What holding a batch costs beside its rows."""
 
@@ -138,7 +138,7 @@ class Checkpoint:
         self.rewind()
 
     def join(self, table: str, path: Path) -> Entry:
-        """Write a table's parts as one file, whose bytes do not depend on where they were cut."""
+        """Write a table's rows as one file, whose bytes do not depend on where parts were cut."""
         path.parent.mkdir(exist_ok=True)
         return save_parquet(path, self._batches(table))
 
@@ -148,6 +148,7 @@ class Checkpoint:
             verify(part := own_file(self.folder, name), self.record[name])
             with pa.OSFile(str(part)) as stream:
                 yield from pa.ipc.open_stream(stream, options=options)
+        yield from self._held.get(table, ())
 
 
 def save_parquet(path: Path, batches: Iterable[pa.RecordBatch]) -> Entry:
@@ -163,7 +164,7 @@ def save_parquet(path: Path, batches: Iterable[pa.RecordBatch]) -> Entry:
         group: list[pa.RecordBatch] = []
         size = rows = 0
         for batch in chain([first], rest):
-            if size > _BUFFERED_BYTES:
+            if size > _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group))
                 group, size = [], 0
             group.append(batch)
@@ -177,4 +178,5 @@ def _is_ours(name: str) -> bool:
 
 
 def _size(batch: pa.RecordBatch) -> int:
-    return int(batch.get_total_buffer_size()) + _BATCH_BYTES
+    """The same whether or not a batch has been through a part."""
+    return int(pa.ipc.get_record_batch_size(batch)) + _BATCH_BYTES

@@ -6,7 +6,7 @@ import numpy as np
 
 from mira.core.arrays import Array, Floats, Ints, grown
 from mira.core.native.kernels import kernel, parallel_rows
-from mira.core.native.simd import WIDTH, load, multiply_add, splat, total
+from mira.core.native.simd import WIDTH, load, multiply_add, total
 
 
 class Factors(NamedTuple):
@@ -57,16 +57,22 @@ def _score_pairs(
     for row in range(first, last):
         # Unsigned indices spare Numba its test for negative ones.
         user = np.uint64(users[row])
+        offset = user_biases[user] + mean
         for column in range(items.shape[1]):
-            item = np.uint64(max(items[row, column], 0))
-            sums = splat(0)
-            for trait in range(0, whole, WIDTH):
-                p = load(user_vectors, np.int64(user) * rank + trait)
-                sums = multiply_add(p, load(item_vectors, np.int64(item) * rank + trait), sums)
-            product = total(sums)
-            for rest in range(np.uint64(whole), np.uint64(rank)):
-                product += user_vectors[user, rest] * item_vectors[item, rest]
-            scores[row, column] = product + item_biases[item] + (user_biases[user] + mean)
+            item, product = np.uint64(max(items[row, column], 0)), np.float32(0)
+            if whole:
+                p_at, q_at = np.int64(user) * rank, np.int64(item) * rank
+                sums = load(user_vectors, p_at) * load(item_vectors, q_at)
+                for trait in range(WIDTH, whole, WIDTH):
+                    p = load(user_vectors, p_at + trait)
+                    sums = multiply_add(p, load(item_vectors, q_at + trait), sums)
+                product = total(sums)
+            for rest in range(WIDTH):  # A fixed bound has the loop unrolled whole.
+                if whole + rest == rank:
+                    break
+                at = np.uint64(whole + rest)
+                product += user_vectors[user, at] * item_vectors[item, at]
+            scores[row, column] = product + item_biases[item] + offset
 
 
 @kernel

@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mira.core.arrays import NOTHING, Floats, Ints, Offsets, Rows, grown
+from mira.core.native.borrowing import borrowed
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.simd import WIDTH, padded, splat, store
 from mira.core.streams import Streams
+from mira.learn.ranking.candidates import gather
 from mira.learn.ranking.selection import (
     ALL_ITEMS,
     TILE,
@@ -99,7 +101,9 @@ class ItemWeights:
         best = Ranking.empty(len(users), count)
         if count:
             self._for_rows(_best, cues, weighted, self._closed, excluded, self._ties, users, best)
-        return best._replace(items=np.where(best.items == NOTHING, NOTHING, self.items[best.items]))
+        return best._replace(
+            items=gather(self.items[None], best.items.reshape(1, -1)).reshape(best.items.shape)
+        )
 
     def score(self, cues: Rows, items: Ints, weighted: bool = False) -> Floats:
         """Return the sums for (rows, k) `items` on offer, and 0 for NOTHING; see `best`."""
@@ -147,6 +151,7 @@ def _best(
     best: Ranking,
 ) -> None:
     """best: each row's top slots. The dense slots that are `closed` are not on offer."""
+    weights, offered, cues, excluded, best = borrowed((weights, offered, cues, excluded, best))
     sums, slots = np.empty(width, np.float32), weights.slots
     scratch = scratch_for(sums)
     for row in range(first, last):
@@ -174,6 +179,7 @@ def _score(
     scores: Floats,
 ) -> None:
     """items and scores: (rows, k)."""
+    weights, offered, cues, items = borrowed((weights, offered, cues, items))
     sums, slots = np.empty(width, np.float32), weights.slots
     for row in range(first, last):
         _spread(weights, offered, cues, row, weighted, sums)

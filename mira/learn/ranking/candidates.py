@@ -36,6 +36,47 @@ def _gather(values: Array, positions: Ints, padding: float, gathered: Array) -> 
             gathered[row, place] = padding if position < 0 else values[row, np.uint32(position)]
 
 
+def put_rows(table: Array, rows: Array, values: Array) -> None:
+    """`table[rows] = values[:, : table.shape[1]]`, for int32 or float32. NumPy is slow at it."""
+    values = np.ascontiguousarray(values, table.dtype)
+    if len(values) != len(rows) or values.shape[1] < table.shape[1]:
+        raise ValueError(f"Cannot put {values.shape} values in {len(rows)} rows of {table.shape}.")
+    _put_rows(table.view(np.int32), rows.astype(np.int32), values.view(np.int32))
+
+
+@kernel
+def _put_rows(table: Ints, rows: Ints, values: Ints) -> None:
+    for at in range(len(rows)):
+        for column in range(table.shape[1]):
+            table[np.uint32(rows[at]), column] = values[at, column]
+
+
+@kernel
+def first_greatest(values: Array, items: Ints) -> Ints:
+    """Where the greatest value beside an item stands in each row, or NOTHING if it has none."""
+    positions = np.empty(len(values), np.int32)
+    for row in range(len(values)):
+        best, most = NOTHING, -np.inf
+        for place in range(values.shape[1]):
+            is_ahead = (items[row, place] != NOTHING) & ((values[row, place] > most) | (best < 0))
+            best, most = (place, values[row, place]) if is_ahead else (best, most)
+        positions[row] = best
+    return positions
+
+
+def count_items(items: Ints, n_items: int) -> Offsets:
+    """Return (n_items,) counts of how often each item stands in an array of any shape."""
+    counts = np.zeros(n_items + 1, np.int64)
+    _count(np.ascontiguousarray(items, np.int32).ravel(), counts)
+    return counts[1:]
+
+
+@kernel
+def _count(items: Ints, counts: Offsets) -> None:
+    for at in range(len(items)):
+        counts[np.uint32(items[at] + 1)] += 1
+
+
 def strongest(
     items: Ints,
     tiers: Ints,

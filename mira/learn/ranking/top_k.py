@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Bools, Floats, Ints, Rows
+from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
 from mira.core.native.borrowing import borrowed
 from mira.core.native.kernels import inline, kernel, parallel_rows
 from mira.core.native.simd import (
@@ -16,6 +16,7 @@ from mira.core.native.simd import (
     multiply_add,
 )
 from mira.learn.factorization.factors import Factors
+from mira.learn.ranking.candidates import put_rows
 from mira.learn.ranking.selection import (
     TILE,
     Scratch,
@@ -33,8 +34,8 @@ from mira.learn.ranking.tie_break import (
 
 _GROUP = 8
 """Users who share a tile while it is in the first-level cache."""
-_HEAD = 8
-"""One in so many tiles is scored first, for a floor that later tiles may be unable to reach."""
+_GROWTH = 4
+"""Each round scores so many times the tiles, of those that can reach the last round's floor."""
 _ROUNDING = 1e-4
 """More than the relative error of a float32 sum of a thousand terms."""
 
@@ -51,7 +52,12 @@ class Ranking(NamedTuple):
         shape = users, count
         return cls(np.full(shape, NOTHING, np.int32), np.full(shape, -np.inf, np.float32))
 
-    def clear(self, where: Bools) -> None:
+    def put(self, rows: Array, other: "Ranking") -> None:
+        """Set some rows to the leading entries of those of `other`."""
+        for table, values in zip(self, other, strict=True):
+            put_rows(table, rows, values)
+
+    def clear(self, where: Array) -> None:
         """Empty some rows or entries."""
         self.items[where], self.scores[where] = NOTHING, -np.inf
 
@@ -111,7 +117,7 @@ class Ranker:
         """Return the `count` best items of each user, outside that user's row of `excluded`."""
         ranking = Ranking.empty(len(users), count)
         owners = users if self._owners is None else self._owners[users]
-        vectors, tiles = self.factors.users[users], self._tiles
+        vectors, tiles = self.factors.users.take(users, axis=0), self._tiles
         arguments = vectors, tiles, excluded, self._tie_break, owners, ranking
         if count and len(tiles.table):
             parallel_rows(_rank_rows, len(users), len(users) * tiles.table.size / 16, *arguments)
@@ -197,41 +203,49 @@ def _rank_groups(
     """vectors: (users, rank); scores: (_GROUP, tiles x TILE)."""
     scores, scratch, vectors, tiles = borrowed((scores, scratch, vectors, tiles))
     (starts, ends, columns, _), (best, best_scores) = borrowed((excluded, ranking))
-    table, subset, bounds, usual = tiles
+    table, subset, _, _ = tiles
     count, needs, lowest = best.shape[1], np.empty(_GROUP, np.int64), np.float32(-np.inf)
-    head = max(len(table) // _HEAD, 2 + 2 * count // TILE)
-    head = len(table) if 4 * head >= len(table) else head
     for start in range(first, last, _GROUP):
-        members = min(_GROUP, last - start)
+        members, low, high = min(_GROUP, last - start), 0, 2 + 2 * count // TILE
         for member in range(members):
-            needs[member] = head
-        for low, high in (0, head), (head, len(table)):
+            needs[member] = len(table)
+        while low < len(table):
+            high = high if _GROWTH * high < len(table) else len(table)
             for tile in range(low, high):
                 for member in range(members):
                     if tile < needs[member]:
                         _score_tile(table, tile, vectors, start + member, scores, member)
+            most = 0
             for member in range(members):
                 row, need = np.uint64(start + member), needs[member]
                 if need <= low:
                     continue
-                own = scores[member, : need * TILE]
+                own = scores[member, : min(need, high) * TILE]
                 for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
                     position = np.uint64(position_of(subset, columns[entry]))
                     if position < len(own):
                         own[position] = lowest
-                if not low and head < len(table):
+                if need > high:
                     floor = floor_of(own, len(own), count, lowest, scratch.leaders)
-                    longer, need = _length(vectors, start + member) - usual * (1 - 1e-9), len(table)
-                    side = 1 + (longer > 0)
-                    while (
-                        need > head
-                        and bounds[need - 1, 0] + longer * bounds[need - 1, side] < floor
-                    ):
-                        need -= 1
-                    needs[member] = need
+                    need = _reach(tiles, _length(vectors, start + member), floor, high, need)
+                    needs[member], most = need, max(most, need)
                 if need <= high:
                     order = order_of(tie_break, users[row])
                     select_best(own, subset, order, best[row], best_scores[row], lowest, scratch)
+            low, high = (high if most > high else len(table)), _GROWTH * high
+
+
+@inline
+def _reach(tiles: _Tiles, length: float, floor: np.float32, done: int, need: int) -> int:
+    """How many tiles, from `done` to `need`, hold all that a vector could score `floor` with."""
+    longer = length - tiles.usual * (1 - 1e-9)
+    bounds, side = tiles.bounds, np.uint64(1 + (longer > 0))
+    while need > done:
+        tile = np.uint64(need - 1)
+        if not bounds[tile, 0] + longer * bounds[tile, side] < floor:
+            break
+        need -= 1
+    return need
 
 
 @inline
