@@ -7,6 +7,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -23,16 +24,17 @@ from mira.core.message import Content
 from mira.core.overrides import Overrides
 from mira.core.system.files import require_new, save_text
 from mira.experiment.execution.progress import Progress
-from mira.experiment.runner import Experiment, run_units
 from mira.experiment.storage.checkpoints import save_parquet
 from mira.experiment.storage.folder import FIDELITY, METRICS, OUTCOMES, REPORT, SUMMARY, own_file
 from mira.experiment.storage.manifest import write_manifest
 from mira.experiment.storage.records import entry_of
-from mira.report.answer import answer
 from mira.report.export import Charts
 from mira.report.view import RunView
 from mira.scenario import ScenarioSource
 from mira.tracing import Trace
+
+if TYPE_CHECKING:
+    from mira.experiment.runner import Experiment
 
 
 class IncompleteRunWarning(UserWarning):
@@ -45,6 +47,8 @@ class Run(RunTables):
     @property
     def verdict(self) -> str:
         """The answer in words, as the terminal and the report give it."""
+        from mira.report.answer import answer
+
         return str(answer(RunView(self, ids=True)))
 
     def trace(
@@ -333,6 +337,8 @@ def run(
     Raises:
         FailedRunError: Some units failed, and the others have finished.
     """
+    from mira.experiment.runner import run_units  # Opening a run needs no Mesa.
+
     with run_units(
         scenario,
         out,
@@ -369,7 +375,7 @@ def _report(result: Run) -> None:
         logging.getLogger("mira").warning(message, error, result.folder)
 
 
-def _conclude(experiment: Experiment) -> Run:
+def _conclude(experiment: "Experiment") -> Run:
     """Write what is made from all units together. The status comes last."""
     scenario, folder, manifest = experiment
     result = Run(folder)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
 from threadpoolctl import threadpool_limits
 
 from mira.analysis.closing import Closing
@@ -142,6 +141,8 @@ def _fit(gaps: Array, settings: Mapping[str, _Setting]) -> dict[str, _Term]:
 
 def _regress(gaps: Array, settings: Mapping[str, _Setting], more: list[Array]) -> dict[str, _Term]:
     """Nothing if the replicates are too few to tell the settings, and `more` columns, apart."""
+    from scipy.special import fdtrc
+
     blocks = {key: setting.terms for key, setting in settings.items()}
     design = np.column_stack([np.ones(len(gaps)), *blocks.values(), *more])
     freedom = len(gaps) - design.shape[1]

@@ -1,7 +1,7 @@
 """A small picture of the population at a few steps, whose size does not grow with it."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,9 @@ from mira.core.arrays import Array, Ints
 from mira.metrics.snapshot import Group
 from mira.scenario import Setup
 from mira.scenario.schema import EVERYONE
-from mira.simulation.model import Simulation
+
+if TYPE_CHECKING:
+    from mira.simulation.model import Simulation
 
 _SCHEMA = pa.schema(
     {
@@ -46,7 +48,7 @@ def concentration(exposure: Array) -> dict[str, Array]:
     return {"x": _SHARES, "value": np.interp(_SHARES, np.linspace(0, 1, len(taken)), taken)}
 
 
-def portrait(simulation: Simulation) -> dict[str, Any]:
+def portrait(simulation: "Simulation") -> dict[str, Any]:
     """Opinions, more distributions at the first and last step, and a sample of traits."""
     rows: list[dict[str, Any]] = []
     if simulation.now in (0, simulation.setup.steps):
@@ -59,12 +61,12 @@ def portrait(simulation: Simulation) -> dict[str, Any]:
     return dict(zip(_SCHEMA.names, batch.columns, strict=True))
 
 
-def _cohorts(simulation: Simulation) -> dict[str, Ints]:
+def _cohorts(simulation: "Simulation") -> dict[str, Ints]:
     cohorts = {name: cohort.members for name, cohort in simulation.roster.cohorts.items()}
     return {EVERYONE: np.arange(len(simulation.people), dtype=np.int32)} | cohorts
 
 
-def _opinions(simulation: Simulation) -> Iterator[dict[str, Any]]:
+def _opinions(simulation: "Simulation") -> Iterator[dict[str, Any]]:
     """The outermost bins hold everyone beyond them too."""
     people, snapshot = simulation.people, simulation.snapshot
     start = people.start_opinions[: len(simulation.world.start.user_ids)].astype(float)
@@ -76,7 +78,7 @@ def _opinions(simulation: Simulation) -> Iterator[dict[str, Any]]:
         yield {"kind": "opinions", "group": name, "value": unit, "counts": counts}
 
 
-def _distributions(simulation: Simulation) -> Iterator[dict[str, Any]]:
+def _distributions(simulation: "Simulation") -> Iterator[dict[str, Any]]:
     world, scale = simulation.snapshot, simulation.people.scale
     bins = world.histograms.shape[1]
     centres = (np.arange(bins) + 0.5) / bins if scale.levels > bins else np.linspace(0, 1, bins)
@@ -96,7 +98,7 @@ def _distributions(simulation: Simulation) -> Iterator[dict[str, Any]]:
                 yield {"kind": kind, "group": name, "x": x, "value": value}
 
 
-def _users(simulation: Simulation) -> Iterator[dict[str, Any]]:
+def _users(simulation: "Simulation") -> Iterator[dict[str, Any]]:
     world = simulation.snapshot
     users = world.sample(_USERS).users
     users = _drawn(simulation, "portrayed users", users[world.present[users]], _USERS)
@@ -105,7 +107,7 @@ def _users(simulation: Simulation) -> Iterator[dict[str, Any]]:
         yield {"kind": "user", "group": cohort, "id": name, "traits": taste}
 
 
-def _items(simulation: Simulation) -> Iterator[dict[str, Any]]:
+def _items(simulation: "Simulation") -> Iterator[dict[str, Any]]:
     """A fixed sample would miss the few items that fill most slates, so those are added."""
     world = simulation.snapshot
     offered = np.flatnonzero(world.available).astype(np.int32)
@@ -118,7 +120,7 @@ def _items(simulation: Simulation) -> Iterator[dict[str, Any]]:
         yield {"kind": "item", "id": name, "value": shares[item], "traits": traits.tolist()}
 
 
-def _drawn(simulation: Simulation, purpose: str, among: Ints, count: int) -> Ints:
+def _drawn(simulation: "Simulation", purpose: str, among: Ints, count: int) -> Ints:
     """The same ones at every step and in every arm, as long as they are there."""
     draws = simulation.streams(purpose).uniform(among)
     return np.sort(among[np.argsort(draws, kind="stable")[:count]])
