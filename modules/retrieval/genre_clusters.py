@@ -213,14 +213,14 @@ def _refine(
             while moved:
                 point, settled = np.uint32(at + lowest_bit(moved)), False
                 moved &= moved - 1
-                for cluster, change in (
+                for label, change in (
                     (np.uint32(latest[point]), weights[point]),
                     (np.uint32(labels[point]), -weights[point] if turn else np.float32(0)),
                 ):
                     if change:
-                        sizes[cluster] += np.int32(change)
+                        sizes[label] += np.int32(change)
                         for part in range(0, stride, WIDTH):
-                            own, to = load(vectors, sets[point] * stride + part), cluster * stride
+                            own, to = load(vectors, sets[point] * stride + part), label * stride
                             added = multiply_add(splat(change), own, load(counts, to + part))
                             store(counts, to + part, added)
             store(labels, at, after)

@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -20,6 +22,18 @@ def test_init_writes_a_valid_scenario_and_never_overwrites(capsys, tmp_path):
     assert command(capsys, "init", path)[0] == 2
     assert path.read_text() == "steps = 3"
     assert command(capsys, "init", tmp_path / "absent" / "mine.toml")[0] == 2
+
+
+def test_a_second_check_imports_no_slow_library():
+    program = (
+        "import atexit, sys; from mira.cli import main; "
+        "slow = {'mesa', 'pandas', 'sklearn', 'scipy.stats', 'scipy.linalg', 'altair'}; "
+        "atexit.register(lambda: print(slow & set(sys.modules))); main()"
+    )
+    words = [sys.executable, "-c", program, "check"]
+    first, second = (subprocess.check_output(words, text=True).splitlines() for _ in range(2))
+    assert second[-1] == "set()"
+    assert next(line for line in first if "Cohorts" in line) in second
 
 
 def test_check_counts_runs_and_estimates_memory(capsys, tmp_path):

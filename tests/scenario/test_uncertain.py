@@ -2,10 +2,13 @@ import tomllib
 
 import numpy as np
 import pytest
+from scipy.stats import qmc
 
 import mira
 from mira import MiraError, Simulation, load_scenario, scenario_text
 from mira.core.overrides import dotted
+from mira.core.streams import Streams
+from mira.scenario.uncertain import places
 
 RATE = "cohorts.all.drift.rate"
 TINY = {
@@ -193,3 +196,8 @@ def test_draws_that_clash_are_refused_before_anything_runs(tmp_path):
     with pytest.raises(MiraError, match="do not fit"):
         mira.run(TINY | {"replicates": 128, "uncertain": uncertain}, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_replicates_take_scipys_points_in_order():
+    points = qmc.Sobol(3, seed=Streams(5)("uncertain").generator()).random(512)
+    assert [places(5, replicate, 3) for replicate in range(512)] == points.tolist()

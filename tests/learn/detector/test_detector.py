@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 from mira.core.errors import MiraError
 from mira.core.ratings import Ratings
 from mira.core.scale import FIVE_STARS, Scale
+from mira.core.streams import Streams
 from mira.learn.curves import style_curve
 from mira.learn.detector import BASE_RATE, FLAGGED, Detector, detector_for, rule_labels
 from mira.learn.raters import beta_raters, styled_raters
@@ -150,3 +151,9 @@ def test_about_one_movielens_user_in_a_hundred_is_flagged(real_data):
 
     ratings = read_ratings(real_data / "ml-1m").ratings
     assert 0.005 <= (detector_for(ratings.scale).phi(ratings) >= FLAGGED).mean() <= 0.02
+
+
+def test_the_detector_that_is_kept_on_disk_scores_as_a_freshly_trained_one():
+    ratings, labels = styled_raters(FIVE_STARS, 8000, Streams()("detector").generator())
+    fresh, kept = Detector.trained_on(ratings, labels, BASE_RATE), detector_for(FIVE_STARS)
+    np.testing.assert_array_equal(kept.phi(ratings), fresh.phi(ratings), strict=True)
