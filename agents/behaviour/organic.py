@@ -29,9 +29,9 @@ def browse(people: Population, users: Ints, rng: Stream, turn: int = 0) -> Ints:
     picks, owners = users + (ranks << 32) + (turn << 52), users[is_first]
     today = Rows.packed(visits.counts[owners], visits.items[visits.rows_of(owners)], visits.ratings)
     popularity, available = people.preferences.popularity(people), people.items.available
-    met = _encounter(
-        rng.key, picks, is_first, people.excluded(owners), today, popularity, available
-    )
+    offered, history = np.flatnonzero(available), people.excluded(owners)
+    cumulative = np.cumsum(popularity[offered], dtype=np.float64)
+    met = _encounter(rng.key, picks, is_first, history, today, offered, cumulative, available)
     draws = people.browsing(users, met) + rng.gumbel(picks, NOTHING - np.arange(ENCOUNTERS)[None])
     return _best_distinct(users, met, draws.astype(np.float32, copy=False), len(available))
 
@@ -43,15 +43,15 @@ def _encounter(
     is_first: Bools,
     history: Rows,
     today: Rows,
-    popularity: Floats,
+    offered: Offsets,
+    cumulative: Array,
     available: Bools,
 ) -> Ints:
     """(picks, ENCOUNTERS) items drawn with replacement; NOTHING for a user who has taken all.
 
     `is_first` marks each user's first pick. `history` and `today` have a row of items per user.
+    `cumulative` is the running sum of the popularity of the `offered` items.
     """
-    offered = np.flatnonzero(available)
-    cumulative = np.cumsum(popularity[offered].astype(np.float64))
     guide = _guide(cumulative)
     met = np.full((len(picks), ENCOUNTERS), NOTHING, np.int32)
     excluded_in, owner, allowed = np.full(len(available), NOTHING, np.int32), -1, 0

@@ -1,7 +1,5 @@
 """The `mira` command. Each command imports what it needs when it runs, so that help is instant."""
 
-import atexit
-import gc
 import io
 import sys
 import traceback
@@ -26,6 +24,7 @@ from mira.cli import (
 )
 from mira.cli.terminal import printing_notices, say
 from mira.core.errors import MiraError
+from mira.core.system.garbage import collect_seldom
 from mira.core.system.home import provide_home
 
 app = typer.Typer(
@@ -61,9 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     A user's mistake gets one message and status 2; a fault of the machine gets status 1.
     """
     if arguments is None:
-        # The libraries make a million lasting objects, and scanning them took a tenth of a command.
-        gc.set_threshold(30_000)
-        atexit.register(gc.freeze)
+        collect_seldom()
     provide_home()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -142,7 +142,15 @@ def _run_locally(
     from mira.experiment.execution.processes import run_in_processes
 
     progress.note(f"Running in {count} processes.")
-    yield from run_in_processes(payload, folder, list(left), progress, count, threads)
+    yield from run_in_processes(
+        payload, folder, _slowest_first(work, left), progress, count, threads
+    )
+
+
+def _slowest_first(work: Work, left: dict[Unit, int]) -> list[Unit]:
+    """Within each replicate. Workers then end together, and start on different kernels."""
+    seconds = dict(zip(left, estimated_seconds(work, left), strict=True))
+    return sorted(left, key=lambda unit: (unit.replicate, -seconds[unit]))
 
 
 def _collect(

@@ -7,6 +7,8 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from mira.core.system.garbage import collect_seldom
+
 _parent: Connection
 _SENDING = threading.Lock()
 
@@ -22,6 +24,7 @@ def watch(parent: Connection) -> None:
     """Leave Ctrl-C to the parent, and end when it does: an orphan must not go on writing."""
     global _parent
     _parent = parent
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logger = logging.getLogger("mira")
     logger.setLevel(logging.INFO)

@@ -64,7 +64,8 @@ def _add_leaves(
     for first in range(0, len(rows), _IN_FLIGHT):
         block, block_sums = rows[first : first + _IN_FLIGHT], sums[first : first + _IN_FLIGHT]
         for tree in range(len(leaves)):
-            nodes.fill(1)
+            for row in range(_IN_FLIGHT):
+                nodes[row] = 1
             for _ in range(depth):
                 for row in range(len(block)):
                     node = nodes[row]

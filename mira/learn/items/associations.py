@@ -131,5 +131,5 @@ def _count_pairs(
                 met[linked], strengths[linked] = other, np.float32(shared[other]) / divisor
                 linked += 1
             shared[other] = 0
-        order = order_of(tie_break, item)
-        select_among(met, linked, strengths, order, links.items[slot], links.scores[slot])
+        order, count = order_of(tie_break, item), int(np.int64(linked))
+        select_among(met, count, strengths, order, links.items[slot], links.scores[slot])

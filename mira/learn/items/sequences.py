@@ -92,4 +92,5 @@ def _link(
                 sums[other] += gains[np.uint64(near - place + reach)]
         for at, other in enumerate(met[:size]):
             weights[at], sums[other] = sums[other] * scales[slot] ** 2 * scales[other], 0
-        select_among(met, int(size), weights, order, links.items[slot], links.scores[slot])
+        count = int(np.int64(size))  # As a uint64, it would compile `select_among` again.
+        select_among(met, count, weights, order, links.items[slot], links.scores[slot])
