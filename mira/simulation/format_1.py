@@ -87,5 +87,7 @@ def _upgrade_cycle(arrays: dict[str, Array]) -> None:
     arrays[f"{memory}learned_events"] = np.asarray(0)
     for key in [key for key in arrays if key.endswith(".trainer.item_biases")]:
         arrays[key.replace("item_biases", "item_counts")] = np.zeros(len(arrays[key]), np.int64)
+        users = arrays[key.replace("item_biases", "user_biases")]
+        arrays[key.replace("item_biases", "user_signatures")] = np.zeros(len(users))
     for key in [key for key in arrays if re.fullmatch(rf"{cycle}attention\..*\.fitted", key)]:
         arrays[f"{key}_items"] = np.asarray(n_items)

@@ -1,11 +1,15 @@
-"""Sampling the ratings of retired items (ours), so that a retraining's cost follows what is new."""
+"""Sampling settled ratings (ours), so that a retraining's cost follows what is new.
+
+Ratings are settled if their item has retired, or if their user is idle. Either way they matter
+mostly to the other side: a retired item's to its users, and an idle user's to the items.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from mira.core.arrays import Bools, Floats, Ints, Offsets, Rows
+from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, Rows
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings
 from mira.core.streams import Stream
@@ -14,80 +18,100 @@ _DUE, _SAMPLED = 4, 2
 """For each other rating: how many are settled when sampling starts, and how many an epoch takes."""
 
 
+class Settled(NamedTuple):
+    """Which users, or else which items, have the settled ratings."""
+
+    flags: Bools
+    of_users: bool
+
+
 class Split(NamedTuple):
     """The ratings that a retraining uses."""
 
     rest: Ratings
     """All that are not settled."""
     sample: Ratings
-    """Settled ones for all epochs together, so a pair may come more than once."""
+    """Settled ones for `slices` epochs together, so a pair may come more than once."""
+    slices: int
     shares: Floats
-    """(users,) the share of each one's settled ratings that an epoch takes."""
+    """For each of the other side, the share of its settled ratings that an epoch takes."""
 
 
-def settled_items(counts: Offsets, before: Offsets, offered: Ints, above: int) -> Bools | None:
-    """Return which items are retired and unrated since the last fit; None if they hold too little.
+def most_settled(ratings: Ratings, idle: Bools, retired: Bools, above: int) -> Settled | None:
+    """Return the side with more settled ratings, or None if too few are settled to sample.
 
     Args:
-        counts: (items,) numbers of ratings.
-        before: The same at the last fit.
-        offered: The items that are not retired.
-        above: Their ratings must be more than this.
+        ratings: All so far.
+        idle: (users,) who has rated nothing since the last fit.
+        retired: (items,) which are off offer, and unrated since the last fit.
+        above: More than so many ratings must be settled.
     """
-    settled = counts == before
-    settled[offered] = False
-    size = counts[settled].sum()
-    return settled if size > max(above, _DUE * (counts.sum() - size)) else None
-
-
-def split(
-    ratings: Ratings, targets: Floats, settled: Bools, above: int, epochs: int, stream: Stream
-) -> Split:
-    """Return the ratings of items that are not `settled`, and a sample of the others.
-
-    Both have `targets` as their values. An epoch takes twice a user's other ratings, and at least
-    the user's equal part of a quarter of `above`.
-    """
-    rows, n_users = ratings.by_user, ratings.n_users
-    least = above / _DUE / np.count_nonzero(rows.lengths)
-    n_rest = ratings.item_counts[~settled[: ratings.n_items]].sum()
-    most = epochs * ((1 + _SAMPLED) * n_rest + least * n_users) + n_users
-    rest, sample = np.empty(n_rest, np.int64), np.empty(int(most) + 1, np.int64)
-    phases, shares = stream.uniform(np.arange(n_users)), np.empty(n_users, np.float32)
-    size = _choose(rows, settled, least, epochs, phases, rest, sample, shares)
-    ratings = replace(ratings, values=targets, times=None)
-    return Split(ratings.where(rest), ratings.where(sample[:size]), shares)
+    of_users, of_items = ratings.by_user.lengths[idle].sum(), ratings.item_counts[retired].sum()
+    if (size := max(of_users, of_items)) <= max(above, _DUE * (len(ratings) - size)):
+        return None
+    return Settled(idle, True) if of_users > of_items else Settled(retired, False)
 
 
 @kernel
-def _choose(
-    rows: Rows,
-    settled: Bools,
-    least: float,
-    epochs: int,
-    phases: Floats,
-    rest: Offsets,
-    sample: Offsets,
-    shares: Floats,
-) -> int:
-    """Fill `rest` and `sample` with places in `rows`, and return the sample's size.
+def signatures(rows: Rows, low: float) -> Array:
+    """A number for each row, which changes when a rating of at least `low` is added or replaced."""
+    sums = np.zeros(len(rows.starts))
+    for row in range(len(sums)):
+        total = 0.0
+        for value in rows.values[rows.starts[row] : rows.ends[row]]:
+            total += value - low + 1
+        sums[row] = total
+    return sums
 
-    A user's sample is evenly spaced along their row, from a random one of (users,) `phases`.
+
+def split(
+    ratings: Ratings, targets: Floats, settled: Settled, above: int, epochs: int, stream: Stream
+) -> Split:
+    """Return the ratings that are not `settled`, and a sample of those that are.
+
+    Both have `targets` as their values. For each of the other side, an epoch takes twice its other
+    ratings, and at least an equal part of a quarter of `above`.
     """
-    starts, ends, items, _ = rows
-    n_rest = size = 0
-    for user in range(len(starts)):
-        earlier, length = n_rest, ends[user] - starts[user]
-        for entry in range(np.uint64(starts[user]), np.uint64(ends[user])):
-            if not settled[np.uint32(items[entry])]:
-                rest[n_rest] = entry
-                n_rest += 1
-        wanted = max(_SAMPLED * (n_rest - earlier), least)
-        shares[user] = share = wanted / max(length - (n_rest - earlier), wanted)
-        stride = 1 / (epochs * share)
-        offset = stride * phases[user]
-        while offset < length:
-            sample[size] = place = starts[user] + int(offset)
-            size += settled[np.uint32(items[np.uint64(place)])]
-            offset += stride
+    sides = (ratings.items, ratings.item_counts), (ratings.users, ratings.by_user.lengths)
+    (owners, sizes), (others, counts) = sides[::-1] if settled.of_users else sides
+    rest = _places(owners, ~settled.flags, sizes[~settled.flags].sum())
+    live = np.bincount(others[rest], minlength=len(counts))
+    wanted = np.maximum(_SAMPLED * live, above / _DUE / np.count_nonzero(counts))
+    shares = wanted / np.maximum(old := counts - live, wanted)
+    per_epoch = (shares * old).sum()
+    slices = int(np.clip(old.sum() // (2 * per_epoch), 1, epochs))  # This bounds the memory.
+    sample = np.empty(int(slices * per_epoch) + len(counts) + 1, np.int64)
+    phases = stream.uniform(np.arange(len(counts))).astype(float)
+    size = _sample(owners, others, settled.flags, slices * shares, phases, sample)
+    ratings = replace(ratings, values=targets, times=None)
+    parts = ratings.where(rest), ratings.where(sample[:size])
+    return Split(*parts, slices, shares.astype(np.float32))
+
+
+@kernel
+def _places(owners: Ints, flags: Bools, count: int) -> Offsets:
+    """The `count` entries whose owner is flagged."""
+    places, size = np.empty(count + 1, np.int64), np.uint64(0)
+    for entry in range(len(owners)):
+        places[size] = entry
+        size += np.uint64(flags[np.uint32(owners[entry])])
+    return places[:count]
+
+
+@kernel
+def _sample(
+    owners: Ints, others: Ints, flags: Bools, rates: Array, credits: Array, sample: Offsets
+) -> int:
+    """Fill `sample` with entries whose owner is flagged, and return its size.
+
+    Each of `others` takes its entries at its rate, evenly spaced from a random one of `credits`.
+    """
+    size = 0
+    for entry in range(len(owners)):
+        if flags[np.uint32(owners[entry])]:
+            other = np.uint32(others[entry])
+            credit = credits[other] + rates[other]
+            while credit >= 1:
+                sample[size], size, credit = entry, size + 1, credit - 1
+            credits[other] = credit
     return size

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, grown
+from mira.core.arrays import Array, Floats, Ints, Offsets, grown
 from mira.core.errors import MiraError
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.prefetch import prefetch
@@ -25,12 +25,13 @@ from mira.core.settings import Settings
 from mira.core.streams import Streams, below, branch
 from mira.learn.factorization.clicks import with_non_clicks
 from mira.learn.factorization.factors import Factors
-from mira.learn.factorization.settled import settled_items, split
+from mira.learn.factorization.settled import Settled, most_settled, signatures, split
 
 _START_DEVIATION = 0.05
 _MOST_STRETCH = 10
-_SETTLED_STEP = np.float32(0.15)
-"""Multiplies the steps of items that are trained on a sample, whose noise they would take on."""
+_RETIRED_STEP = 0.15
+"""Multiplies the steps of items that are trained on a sample, whose noise they would take on. Idle
+users take none, since their sample leans towards rare items."""
 _RATINGS_PER_BLOCK, _ROWS_PER_STRATUM, _UPDATES_PER_STAY = 50_000, 250, 64
 _ENTRY = np.dtype([("user", np.int32), ("item", np.int32), ("target", np.float32)])
 _AHEAD, _CACHED = 48, 2**18
@@ -61,8 +62,8 @@ class TrainerSettings(Settings):
     non_clicks: int = Field(4, ge=1, le=100)
     """On a click log, the items drawn for each click, at each training, as examples of no click."""
     sample_above: int = Field(300_000, ge=0)
-    """Once retired items have more ratings than this, and four times as many as the rest, each
-    pass of a retraining takes only a sample of theirs. 0 always takes all."""
+    """Once retired items or idle users have more ratings than this, and four times as many as the
+    rest, each pass of a retraining takes only a sample of theirs. 0 always takes all."""
 
 
 class _Side(NamedTuple):
@@ -82,14 +83,12 @@ class _Blocks(NamedTuple):
 
 
 class _Pass(NamedTuple):
-    """What each epoch trains on: all of `blocks`, or with `is_sliced` a slice of its own."""
+    """Each epoch trains on the next of so many `slices` of `blocks`."""
 
     blocks: _Blocks
-    is_sliced: bool = False
-    factor: np.float32 = np.float32(1)
-    """Multiplies every step."""
-    paces: Floats | None = None
-    """(users,) each multiplies one user's steps too."""
+    slices: int = 1
+    paces: tuple[Floats, Floats] | None = None
+    """They multiply the steps of each user, and of each item."""
 
 
 class Trainer:
@@ -104,14 +103,8 @@ class Trainer:
     """
 
     STATE = (
-        "users",
-        "items",
-        "user_biases",
-        "item_biases",
-        "centre",
-        "unit",
-        "fits",
-        "item_counts",
+        *("users", "items", "user_biases", "item_biases", "centre", "unit", "fits"),
+        *("user_signatures", "item_counts"),
     )
 
     def __init__(
@@ -126,6 +119,7 @@ class Trainer:
         self.bias_penalty = np.float32(bias_penalty)
         self.users = self.items = aligned_zeros(0, padded(settings.rank))
         self.user_biases = self.item_biases = np.zeros(0, np.float32)
+        self.user_signatures: Array = np.zeros(0)
         self.item_counts: Offsets = np.zeros(0, np.int64)
         self.centre, self.unit, self.fits = 0.0, 1.0, 0
         self.grow(*shape)
@@ -136,6 +130,7 @@ class Trainer:
         self.items = self._started("items", self.items, n_items)
         self.user_biases = grown(self.user_biases, n_users)
         self.item_biases = grown(self.item_biases, n_items)
+        self.user_signatures = grown(self.user_signatures, n_users)
         self.item_counts = grown(self.item_counts, n_items)
 
     @property
@@ -155,10 +150,7 @@ class Trainer:
 
         Items outside `offered` are retired; see `TrainerSettings.sample_above`.
         """
-        settings, before, settled = self.settings, self.item_counts, None
-        self.item_counts = grown(ratings.item_counts, len(before))
-        if offered is not None and settings.sample_above:
-            settled = settled_items(self.item_counts, before, offered, settings.sample_above)
+        settings, settled = self.settings, self._settled(ratings, offered)
         if ratings.scale.is_clicks:
             stream = self.streams("non-clicks", self.fits)
             ratings = with_non_clicks(ratings, settings.non_clicks, stream)
@@ -172,32 +164,40 @@ class Trainer:
         for epoch in range(epochs):
             cooled = 1 - epoch / epochs if settings.cooling else 1
             step = np.float32(2 * settings.learning_rate * cooled)
-            for blocks, is_sliced, factor, paces in passes:
-                strata, laps = len(blocks.edges), blocks.laps
-                own = range(epoch, laps * epochs, epochs) if is_sliced else range(laps)
-                work = len(blocks.entries) / (strata * own.stop) * self.users.shape[1] * 2
-                rule = users, items, step * factor, paces, self.biased, self.bias_penalty
-                for lap, turn in product(own, range(strata)):
-                    parallel_rows(_descend, strata, work, blocks, turn, lap, own.stop, *rule)
+            for blocks, slices, paces in passes:
+                strata, laps = len(blocks.edges), blocks.laps * slices
+                work = len(blocks.entries) / (strata * laps) * self.users.shape[1] * 2
+                rule = users, items, step, paces, self.biased, self.bias_penalty
+                for lap, turn in product(range(epoch % slices, laps, slices), range(strata)):
+                    parallel_rows(_descend, strata, work, blocks, turn, lap, laps, *rule)
             self._check_convergence()
         self.fits += 1
 
+    def _settled(self, ratings: Ratings, offered: Ints | None) -> Settled | None:
+        """Note who and what has been rated, and return what may be sampled."""
+        now = signatures(ratings.by_user, float(ratings.scale.low)), ratings.item_counts
+        then = self.user_signatures, self.item_counts
+        idle, retired = (new == old[: len(new)] for new, old in zip(now, then, strict=True))
+        self.user_signatures, self.item_counts = map(grown, now, map(len, then))
+        retired[slice(None) if offered is None else offered[offered < len(retired)]] = False
+        above = self.settings.sample_above
+        return most_settled(ratings, idle, retired, above) if above else None
+
     def _passes(
-        self, ratings: Ratings, targets: Floats, settled: Bools | None, epochs: int
+        self, ratings: Ratings, targets: Floats, settled: Settled | None, epochs: int
     ) -> list[_Pass]:
         if settled is None:
             return [_Pass(self._blocks(ratings, targets, "training order"))]
-        stream = self.streams("sample", self.fits)
-        rest, sample, shares = split(
-            ratings, targets, settled, self.settings.sample_above, epochs, stream
-        )
-        # A user's other ratings count by the share of their settled ones that is taken, so that the
-        # expected gradient keeps its direction. Smaller steps then average out the sample's noise.
-        paces = np.sqrt(shares)
-        old = self._blocks(sample, sample.values, "sample's order")
+        above, stream = self.settings.sample_above, self.streams("sample", self.fits)
+        rest, sample, slices, shares = split(ratings, targets, settled, above, epochs, stream)
+        # On the other side, the rest count by the share of the settled ones that is taken, so that
+        # the expected gradient keeps its direction. Smaller steps average out the sample's noise.
+        roots, ones = shares ** np.float32(0.5), np.ones(len(settled.flags), np.float32)
+        paces = (shares * roots, ones), (roots, ones * (0 if settled.of_users else _RETIRED_STEP))
+        for_rest, for_sample = (pair[::-1] if settled.of_users else pair for pair in paces)
         return [
-            _Pass(self._blocks(rest, rest.values, "training order"), paces=shares * paces),
-            _Pass(old, True, _SETTLED_STEP, paces / _SETTLED_STEP),
+            _Pass(self._blocks(rest, rest.values, "training order"), 1, for_rest),
+            _Pass(self._blocks(sample, sample.values, "sample's order"), slices, for_sample),
         ]
 
     def _blocks(self, ratings: Ratings, targets: Floats, purpose: str) -> _Blocks:
@@ -310,14 +310,14 @@ def _descend(
     users: _Side,
     items: _Side,
     step: np.float32,
-    paces: Floats | None,
+    paces: tuple[Floats, Floats] | None,
     biased: bool,
     bias_penalty: np.float32,
 ) -> None:
     """p += step (e q - penalty p), and likewise q and the biases, where step is 2 eta.
 
     For each user stratum from `first` to `last`, it trains on slice `lap` of `laps` of the block
-    whose item stratum lies `turn` further on. Any `paces` multiply users' steps.
+    whose item stratum lies `turn` further on. Any `paces` multiply users' and items' steps.
     """
     width, one, zero = users.vectors.shape[1], np.float32(1), np.float32(0)
     bias_step, is_large = step * bias_penalty, users.vectors.size > _CACHED
@@ -340,14 +340,19 @@ def _descend(
                 products = multiply_add(p, q, products)
             user_bias, item_bias = users.biases[user], items.biases[item]
             pull = step * (entry["target"] - user_bias - item_bias - total(products))
-            pace = one if paces is None else paces[user]
-            user_pull, user_penalty = pace * pull, pace * users.penalties[user]
+            user_pace = one if paces is None else paces[0][user]
+            item_pace = one if paces is None else paces[1][item]
+            user_pull, user_penalty = user_pace * pull, user_pace * users.penalties[user]
+            item_pull, item_penalty = item_pace * pull, item_pace * items.penalties[item]
             user_kept = max(one - step * user_penalty, zero)
-            item_kept = max(one - step * items.penalties[item], zero)
+            item_kept = max(one - step * item_penalty, zero)
             if biased:
                 user_bias *= max(one - bias_step * user_penalty, zero)
-                item_bias *= max(one - bias_step * items.penalties[item], zero)
-                users.biases[user], items.biases[item] = user_bias + user_pull, item_bias + pull
+                item_bias *= max(one - bias_step * item_penalty, zero)
+                users.biases[user], items.biases[item] = (
+                    user_bias + user_pull,
+                    item_bias + item_pull,
+                )
             for trait in range(0, width, WIDTH):
                 p, q = load(users.vectors, p_at + trait), load(items.vectors, q_at + trait)
                 store(
@@ -358,5 +363,5 @@ def _descend(
                 store(
                     items.vectors,
                     q_at + trait,
-                    multiply_add(splat(pull), p, splat(item_kept) * q),
+                    multiply_add(splat(item_pull), p, splat(item_kept) * q),
                 )

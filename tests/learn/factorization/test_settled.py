@@ -6,7 +6,7 @@ from mira.core.native.kernels import using_threads
 from mira.core.ratings import Ratings
 from mira.core.scale import Scale
 from mira.core.streams import Streams
-from mira.learn.factorization.settled import settled_items, split
+from mira.learn.factorization.settled import Settled, split
 from mira.learn.factorization.trainer import Trainer, TrainerSettings
 
 USERS, STEPS, NEW, LIFE = 300, 250, 5, 10
@@ -60,24 +60,69 @@ def test_nothing_changes_below_the_threshold_and_threads_change_nothing_above(lo
     assert np.array_equal(*results)
 
 
-def test_items_on_offer_or_rated_since_the_last_fit_are_never_settled():
-    before, counts = np.array([90, 5, 5, 0]), np.array([90, 5, 6, 0])
-    assert settled_items(counts, before, np.array([1]), 50).tolist() == [True, False, False, True]
-    assert settled_items(counts, before, np.array([1]), 90) is None
-    assert settled_items(counts, before, np.array([0]), 1) is None
+@pytest.fixture(scope="module")
+def quiet_log():
+    """A few users go on rating after step 0, also the last fifth of the items, which are new."""
+    rng, shape = np.random.default_rng(1), (2000, 200)
+    truth = rng.normal(size=(shape[0], 4)) @ rng.normal(0, 0.5, (4, shape[1]))
+    first, second = truth + rng.normal(0, 0.5, shape[1]) + rng.normal(0, 0.8, (2, *shape))
+    is_old, is_active = np.arange(shape[1]) < 160, np.arange(shape[0])[:, None] < 200
+    steps = np.where(is_old & (rng.random(shape) < 0.2), 0, rng.integers(1, 100, shape))
+    users, items = np.nonzero((steps == 0) | is_active & (steps <= 20))
+    rows = users, items, first[users, items]
+    return Ratings.collect(*rows, shape, Scale(-20, 20), steps[users, items]), second
 
 
-def test_every_settled_rating_is_sampled_as_often_as_its_users_share_says(log):
+def test_sampling_idle_users_is_as_accurate_for_them_for_the_others_and_on_new_items(quiet_log):
+    ratings, held_out = quiet_log
+    users, items = (np.arange(count, dtype=np.int32) for count in held_out.shape)
+    errors = []
+    for above in 0, 10_000:
+        trainer = Trainer(TrainerSettings(sample_above=above), held_out.shape, True, Streams())
+        for step in range(0, 21, 2):
+            known = ratings.where(ratings.times <= step)
+            trainer.fit(known, known.values)
+        errors.append((trainer.factors.score(users, np.tile(items, (2000, 1))) - held_out) ** 2)
+    full, sampled = errors
+    assert not np.array_equal(full, sampled)
+    for span in np.s_[:200, :160], np.s_[:200, 160:], np.s_[200:, :160], np.s_[200:, 160:]:
+        assert np.sqrt(sampled[span].mean() / full[span].mean()) < 1.01
+
+
+def test_whoever_rates_anew_and_whatever_is_on_offer_or_rated_anew_is_never_settled():
+    def settled(users, items, values, offered):
+        trainer = Trainer(TrainerSettings(sample_above=1), (20, 30), True, Streams())
+        table = np.full((20, 30), 3.0)
+        table[0, 0] = np.nan
+        for _ in range(2):
+            rows = np.nonzero(~np.isnan(table))
+            ratings = Ratings.collect(*rows, table[rows], table.shape, Scale(1, 5))
+            found, table[users, items] = trainer._settled(ratings, offered), values
+        return found and (found.of_users, np.flatnonzero(~found.flags).tolist())
+
+    assert settled([0, 4], [0, 7], [1, 2], None) == (True, [0, 4])
+    assert settled(slice(None), 0, 1, np.array([5])) == (False, [0, 5])
+    assert settled(slice(None), 0, 1, np.arange(10)) is None
+
+
+@pytest.mark.parametrize("of_users", [False, True])
+def test_every_settled_rating_is_sampled_as_often_as_its_share_says(log, of_users):
     ratings, _ = log
-    settled, places = np.arange(ratings.n_items) < 1250, np.arange(len(ratings), dtype=np.float32)
-    is_settled, counts = settled[ratings.items], np.zeros(len(ratings))
+    sides = ratings.items, ratings.users
+    owners, others = sides[::-1] if of_users else sides
+    settled = Settled(np.arange(owners.max() + 1) < 0.96 * owners.max(), of_users)
+    places, counts = np.arange(len(ratings), dtype=np.float32), np.zeros(len(ratings))
     for fit in range(100):
-        rest, sample, shares = split(ratings, places, settled, 1000, 3, Streams()("sample", fit))
+        rest, sample, slices, shares = split(
+            ratings, places, settled, 20_000, 3, Streams()("sample", fit)
+        )
         np.add.at(counts, sample.values.astype(int), 1)
+    is_settled = settled.flags[owners]
     assert np.array_equal(rest.values, places[~is_settled])
     assert np.array_equal(counts > 0, is_settled)
-    expected = np.bincount(ratings.users, is_settled) * shares * 3 * 100
-    assert np.bincount(ratings.users, counts) == pytest.approx(expected, rel=0.03)
+    assert len(sample) <= 0.51 * is_settled.sum()
+    expected = np.bincount(others, is_settled) * shares * slices * 100
+    assert np.bincount(others, counts) == pytest.approx(expected, rel=0.03)
 
 
 def test_a_run_that_samples_resumes_exactly(tmp_path):
