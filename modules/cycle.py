@@ -289,7 +289,7 @@ class Cycle:
         if isinstance(self.declarative_memory.backend, LearnsEvents):
             log = self.log.limited_to(ratings, self.context.clock)
         settings = self.settings.model_copy(update={"rerank": []})
-        cycle = Cycle(settings, self.context, ratings, log)
+        cycle = Cycle(settings, replace(self.context, has_few_visitors=True), ratings, log)
         cycle.is_calibrated = True
         cycle.retrain()
         return cycle

@@ -56,7 +56,11 @@ from mira.modules.messages import (
 )
 from mira.modules.mind import MODULES, STANDARD, Change, Derived, Mind
 from mira.modules.mind.growth import grown_part, grows_in_place, keeps_up, resized
-from mira.modules.retrieval.neighbour_index import space_of_ratings, space_of_vectors
+from mira.modules.retrieval.neighbour_index import (
+    known_neighbours,
+    space_of_ratings,
+    space_of_vectors,
+)
 from mira.modules.retrieval.neighbours import KnownNeighbours
 from mira.modules.retrieval.shortlists import Shortlists
 
@@ -100,7 +104,7 @@ class DeclarativeMemory:
         nearest = Ranking.empty(len(users), count)
         if count and (rows := np.flatnonzero(users < self.learned_users)).size:
             key = "neighbours", count
-            known = self._mind.cached(key, lambda: self._neighbours(count), "training")
+            known = self._mind.cached(key, lambda: self._neighbours(request), "training")
             nearest.items[rows], nearest.scores[rows] = known.of(users[rows])
         return Neighbours(users, nearest, self.ratings if self._keeps_ratings else self._no_ratings)
 
@@ -376,16 +380,17 @@ class DeclarativeMemory:
             return self._personal.user_vectors() if self._personal else None
         return self.backend.item_vectors() if isinstance(self.backend, HasItemVectors) else None
 
-    def _neighbours(self, count: int) -> KnownNeighbours:
+    def _neighbours(self, request: NeighbourRequest) -> KnownNeighbours:
         """Among the users of the last retraining, so that later arrivals change nothing."""
-        size, context = self.learned_users, self._mind.context
-        tie_break = replace(context, n_users=size).neighbour_tie_break
+        context = replace(self._mind.context, n_users=(size := self.learned_users))
+        ties, few_visit = context.neighbour_tie_break, context.has_few_visitors
         if self._personal:
-            vectors = self._personal.user_vectors()[:size]
-            space = space_of_vectors(vectors, self.ratings.by_user.lengths[:size] > 0, tie_break)
+            vectors, known = self._personal.user_vectors()[:size], self._counts[0][:size] > 0
+            space = space_of_vectors(vectors, known, ties, few_visit)
         else:
-            space = space_of_ratings(resized(self.ratings, size, self.ratings.n_items), tie_break)
-        return KnownNeighbours(space, size, count)
+            ratings = resized(self.ratings, size, self.ratings.n_items)
+            space = space_of_ratings(ratings, ties, few_visit)
+        return known_neighbours(space, size, request.count, request.crowd)
 
 
 def _count(ratings: Ratings) -> tuple[Offsets, Offsets]:

@@ -37,7 +37,7 @@ class Workspace:
 
     def ask(self, percept: Percept) -> NeighbourRequest:
         """Ask declarative memory who is like these users."""
-        return NeighbourRequest(percept.users, self.neighbours)
+        return NeighbourRequest(percept.users, self.neighbours, percept.stimulus.crowd)
 
     def build(self, percept: Percept, neighbours: Neighbours) -> Scene:
         """Return the scene. With a budget, its clusters are made only for a codelet that asks."""

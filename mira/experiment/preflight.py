@@ -126,11 +126,13 @@ def _require_needs(setup: Setup, founders: int, real_worlds: RealWorlds) -> None
         )
         if recommender.cycle.build().blueprint().neighbours:
             has_vectors = isinstance(class_of(backend), HasUserVectors)
-            needs_index("vectors" if has_vectors else "ratings", n_users)
+            needs_index(
+                "vectors" if has_vectors else "ratings", n_users, setup.step_length is not None
+            )
         while isinstance(backend.settings, WrapperSettings):
             backend = backend.settings.inner
         if isinstance(backend.settings, CosineSettings):
-            needs_index("ratings", n_users)
+            needs_index("ratings", n_users, setup.step_length is not None)
         if isinstance(backend.settings, UpaSettings):
             backend.settings.check_labels(setup.world.labels is not None)
 

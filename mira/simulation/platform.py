@@ -81,12 +81,12 @@ class Platform:
         if any(map(self._switches, setup.schedule)) or any(p.rerank_needs_genres for p in phases):
             # Made up once, so that a genre means the same before and after a change.
             catalogue = with_genres(catalogue, ratings)
-        clock = clock or Clock.of(ratings)
+        has_calendar, clock = clock is not None, clock or Clock.of(ratings)
         require_servable(setup, clock)
         self.ties = Ties() if any(tags_of(p.backend).needs_ties for p in phases) else None
         users, ids = ratings.n_users, data.user_ids
         context = Context(catalogue, users, ratings.scale, streams, truth, ids, clock, self.ties)
-        context = replace(context, labelled=labelled)
+        context = replace(context, labelled=labelled, has_few_visitors=has_calendar)
         self._logs_passed_over = any(hasattr(class_of(p.backend), "learn_events") for p in phases)
         self.since, self.known, self.trained_at = 1, ratings.by_user.lengths, 0
         self.cycle = Cycle(setup.recommender, context, ratings, self.log)

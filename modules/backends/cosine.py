@@ -31,7 +31,7 @@ class Cosine(RankedFromPools):
     """Items' mean rating among the users with the most similar ratings."""
 
     def __init__(self, settings: CosineSettings, context: Context) -> None:
-        needs_index("ratings", context.n_users)
+        needs_index("ratings", context.n_users, context.has_few_visitors)
         self.neighbours, self.context = settings.neighbours, context
         self._known: KnownNeighbours | None = None
 
@@ -70,7 +70,8 @@ class Cosine(RankedFromPools):
 
     def _pools(self, users: Ints) -> Iterator[tuple[Ints, Pool]]:
         if self._known is None:
-            space = space_of_ratings(self.ratings, self.context.neighbour_tie_break)
+            ties, few_visit = self.context.neighbour_tie_break, self.context.has_few_visitors
+            space = space_of_ratings(self.ratings, ties, few_visit)
             known = KnownNeighbours(space, self.ratings.n_users, self.neighbours)
             known.grow(self.context.n_users)
             self._known = known

@@ -49,6 +49,8 @@ class Context:
     """Who follows whom, where the back end has the tag `needs_ties`."""
     labelled: Labelled | None = None
     """If the data has `labels`, its `detector` is the forest that has learned them."""
+    has_few_visitors: bool = False
+    """Whether only a small part of the users is likely to be served between two retrainings."""
 
     @cached_property
     def tie_break(self) -> TieBreak:

@@ -178,6 +178,8 @@ class NeighbourRequest(Message):
 
     route = 6, "workspace", "declarative_memory"
     count: int
+    crowd: int = 0
+    """How many users are served in this step, if that is known."""
 
     @override
     def describe(self, row: int, labels: Labels) -> Content:

@@ -17,34 +17,40 @@ from mira.learn.factorization.factors import directions
 from mira.learn.ranking.candidates import gather, strongest
 from mira.learn.ranking.tie_break import TieBreak
 from mira.learn.ranking.top_k import Ranking
-from mira.modules.retrieval.neighbours import RatingSpace, Space, VectorSpace
+from mira.modules.retrieval.neighbours import KnownNeighbours, RatingSpace, Space, VectorSpace
 
 MOST_EXACT = {"vectors": 150_000, "ratings": 500_000}
 """Up to this many users, an index saves too little time to be worth the neighbours it misses."""
+_FOR_FEW_VISITORS = 10
+"""Multiplies those limits, since an index costs as much to build however few it then serves."""
 _LINKS, _BUILD_EFFORT, _SEARCH_EFFORT = 12, 40, 64
+_PER_CENTRE, _CENTRE_EFFORT, _PER_FIRST, _BATCH = 1000, 4, 8, 4000
 _SKETCH_RANK, _CANDIDATES_PER_NEIGHBOUR = 48, 20
 
 
-def needs_index(kind: Literal["vectors", "ratings"], n_users: int) -> bool:
+def needs_index(kind: Literal["vectors", "ratings"], n_users: int, few_visit: bool) -> bool:
     """Return whether a search among this many users takes an index.
 
     Raises:
         MiraError: If it does, and Faiss is not installed. Ask early, to spare a run its work.
     """
-    if (is_large := n_users > MOST_EXACT[kind]) and not find_spec("faiss"):
-        raise missing_extra(f"Finding neighbours among over {MOST_EXACT[kind]:,} users", "index")
+    most = MOST_EXACT[kind] * (_FOR_FEW_VISITORS if few_visit else 1)
+    if (is_large := n_users > most) and not find_spec("faiss"):
+        raise missing_extra(f"Finding neighbours among over {most:,} users", "index")
     return is_large
 
 
-def space_of_vectors(vectors: Floats, known: Bools, tie_break: TieBreak) -> Space:
+def space_of_vectors(
+    vectors: Floats, known: Bools, tie_break: TieBreak, few_visit: bool = False
+) -> Space:
     """Return a search among (users, width) `vectors`, of whom only the `known` take part."""
-    is_large = needs_index("vectors", _extent(np.flatnonzero(known)))
+    is_large = needs_index("vectors", _extent(np.flatnonzero(known)), few_visit)
     return (IndexedVectors if is_large else VectorSpace)(vectors, known, tie_break)
 
 
-def space_of_ratings(ratings: Ratings, tie_break: TieBreak) -> Space:
+def space_of_ratings(ratings: Ratings, tie_break: TieBreak, few_visit: bool = False) -> Space:
     """Return a search among users by the cosine of their ratings."""
-    is_large = needs_index("ratings", _extent(ratings.users))
+    is_large = needs_index("ratings", _extent(ratings.users), few_visit)
     return (IndexedRatings if is_large else RatingSpace)(ratings, tie_break)
 
 
@@ -53,20 +59,53 @@ def _extent(indices: Array) -> int:
     return int(indices.max(initial=0)) + 1
 
 
+def known_neighbours(space: Space, n_users: int, count: int, crowd: int) -> KnownNeighbours:
+    """Return the neighbours in `space`, which are found when first wanted.
+
+    If `crowd` visitors are most of the users, an index of vectors finds everyone's at once, since
+    searching for similar users one after another costs less than half as much.
+    """
+    known = KnownNeighbours(space, n_users, count)
+    if isinstance(space, IndexedVectors) and 2 * crowd > n_users:
+        for users in _batches(space.order):
+            known.of(users)
+    return known
+
+
+def _batches(users: Ints) -> list[Ints]:
+    return np.array_split(users, 1 + len(users) // _BATCH)
+
+
 class IndexedVectors:
-    """Like `VectorSpace`, but approximate, from an index."""
+    """Like `VectorSpace`, but approximate, from an index.
+
+    Attributes:
+        order: The users in the index, with similar ones together. Work in this order stays in the
+            CPU's cache, however many users there are.
+    """
 
     def __init__(self, vectors: Floats, known: Bools, tie_break: TieBreak) -> None:
         import faiss
 
-        self._tie_break = tie_break
-        # A further column of zeros changes no cosine, and lets vectors have no others.
-        self._units = np.pad(directions(vectors) * known[:, None], [(0, 0), (0, 1)])
-        self._members = np.append(np.flatnonzero(self._units.any(axis=1)), NOTHING).astype(np.int32)
-        self._index = faiss.IndexHNSWFlat(self._units.shape[1], _LINKS, faiss.METRIC_INNER_PRODUCT)
-        self._index.hnsw.efConstruction = _BUILD_EFFORT
         faiss.omp_set_num_threads(1)
-        self._index.add(self._units[self._members[:-1]])
+        self._tie_break, units = tie_break, directions(vectors) * known[:, None]
+        # Faiss needs at least one column.
+        self._units = units if units.shape[1] else np.zeros((len(units), 1), np.float32)
+        self._index, centres = (
+            faiss.IndexHNSWFlat(self._units.shape[1], _LINKS, faiss.METRIC_INNER_PRODUCT)
+            for _ in range(2)
+        )
+        self._index.hnsw.efConstruction, centres.hnsw.efSearch = _BUILD_EFFORT, _CENTRE_EFFORT
+        members = np.flatnonzero(self._units.any(axis=1)).astype(np.int32)
+        centres.add(self._units[members[::_PER_CENTRE]])
+        cells = centres.search(self._units[members], 1)[1][:, 0]
+        self.order = members[np.argsort(cells, kind="stable")]
+        # Without a first batch from everywhere, the graph's regions would hardly be linked.
+        is_first = np.arange(len(members)) % _PER_FIRST == 0
+        batches = [self.order[is_first], *_batches(self.order[~is_first])]
+        for users in batches:
+            self._index.add(self._units[users])
+        self._members = np.concatenate([*batches, [NOTHING]]).astype(np.int32)
 
     def nearest(self, users: Ints, count: int) -> Ranking:
         """See `Space`."""

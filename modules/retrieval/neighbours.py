@@ -129,7 +129,7 @@ class KnownNeighbours:
         if len(new):
             self._kept.put(new, self._space.nearest(new, self._count))
             self._found[new] = True
-        return Ranking(*(table.take(users, axis=0) for table in self._kept))
+        return Ranking._make(table.take(users, axis=0) for table in self._kept)
 
 
 class Pool(NamedTuple):

@@ -67,3 +67,17 @@ def test_support_is_similarity_times_distance_from_the_middle():
     items = pool.items[0][pool.items[0] >= 0]
     expected = nearest.scores[0] @ TABLE[nearest.items[0]] / 10
     assert pool.support[0, : len(items)] == pytest.approx(expected[items], abs=1e-6)
+
+
+def test_an_index_built_region_by_region_still_finds_nearly_all_neighbours(monkeypatch):
+    pytest.importorskip("faiss")
+    monkeypatch.setattr(neighbour_index, "_PER_CENTRE", 100)
+    monkeypatch.setattr(neighbour_index, "_BATCH", 100)
+    vectors = np.random.default_rng(0).normal(size=(8000, 4)).astype(np.float32)
+    users, known = np.arange(8000, dtype=np.int32), np.arange(8000) > 0
+    draw = TieBreak.among(8000, Streams()("ties"))
+    exact = VectorSpace(vectors, known, draw).nearest(users, 10).items
+    space = IndexedVectors(vectors, known, draw)
+    found = neighbour_index.known_neighbours(space, 8000, 10, 8000).of(users).items
+    assert np.array_equal(found, space.nearest(users, 10).items)
+    assert (found[:, :, None] == exact[:, None]).any(axis=1).mean() > 0.99
