@@ -44,6 +44,7 @@ class Population:
         favourites: The latest item that each user liked, or NOTHING.
         n_joined: How many rows have joined, counted from the first. Any others are reserved.
         present: Who has joined and not left.
+        model, preferences: The choice of preference model, and the model itself.
         histories: Every user's ratings so far.
         visits: What happened in the latest step.
     """
@@ -76,7 +77,7 @@ class Population:
         self.favourites = np.full(len(self), NOTHING, np.int32)
         self.histories, self.visits = Histories(history, repeats), self.no_visits(0)
         self._count(history.users, history.items, history.values)
-        self._model, self._modelled = preferences, (len(self), len(items))
+        self.model, self._modelled = preferences, (len(self), len(items))
         self.ids, self.attributes, self.biases = users.ids, users.attributes, users.biases
         self.preferences = preferences.build(self)
 
@@ -122,7 +123,7 @@ class Population:
             if hasattr(old, "grow"):
                 old.grow(self)
             else:
-                self.preferences = self._model.build(self)
+                self.preferences = self.model.build(self)
                 carry_over(old, self.preferences)
 
     def no_visits(self, slate: int) -> Visits:

@@ -1,17 +1,23 @@
 """Applying a cohort's rules to some of its members, in arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mira.agents.behaviour.context import RuleContext
+from mira.agents.behaviour.organic import browse
 from mira.agents.behaviour.settings import CohortSettings
 from mira.agents.population import Population
-from mira.core.arrays import NOTHING, Floats, Ints, ranks_within
+from mira.core.arrays import NOTHING, Array, Floats, Ints, ranks_within
+from mira.core.native.blocks import in_blocks
 from mira.core.native.kernels import kernel
-from mira.core.settings import FITTED
+from mira.core.registry import Component
+from mira.core.settings import FITTED, is_builtin
 from mira.core.streams import Stream
 from mira.learn.factorization.factors import Factors, directions
+from mira.learn.ranking.candidates import put_rows
 
 _MOOD_WEIGHT = 0.25
 """The weight of the latest visit in a user's mood."""
@@ -48,19 +54,30 @@ class Rules:
 
     def choose(self, users: Ints, slates: Ints, pick: int = 0) -> Ints:
         """Return (rows,) positions in (rows, k) `slates`, or NOTHING. `pick` counts from 0."""
-        appeal = self.people.interest(users, slates) + self._noise("appeal", users, slates)
-        appeal[slates == NOTHING] = -np.inf
-        arguments = users, slates, appeal, self.stream("choice", pick)
-        positions: Ints = self._context(users).call(
-            self.settings.choice.build(), "choose", *arguments
-        )
-        return positions
+        choice, rng = self.settings.choice.build(), self.stream("choice", pick)
+
+        def positions(users: Ints, slates: Ints) -> Any:
+            appeal = self.people.interest(users, slates) + self._noise("appeal", users, slates)
+            appeal[slates == NOTHING] = -np.inf
+            return self._context(users).call(choice, "choose", users, slates, appeal, rng)
+
+        return self._apply(positions, [self.settings.choice], users, slates)
+
+    def browse(self, users: Ints, turn: int) -> Ints:
+        """Return an item, found without the recommender, for each entry; see `organic.browse`."""
+        rng = self.stream("browse")
+        return self._apply(lambda block: browse(self.people, block, rng, turn), [], users)
 
     def rate(self, users: Ints, items: Ints) -> Floats:
         """Return (rows,) ratings of (rows,) `items`, on the data's scale."""
-        perceived = self.people.affinity(users, items) + self._noise("feeling", users, items)
-        style, arguments = self.settings.style.build(), (self.people, users, items, perceived)
-        return self.people.scale.from_unit(self._context(users).call(style, "rate", *arguments))
+        people, style = self.people, self.settings.style.build()
+
+        def ratings(users: Ints, items: Ints) -> Floats:
+            perceived = people.affinity(users, items) + self._noise("feeling", users, items)
+            units = self._context(users).call(style, "rate", people, users, items, perceived)
+            return people.scale.from_unit(units)
+
+        return self._apply(ratings, [self.settings.style], users, items)
 
     def update_extremity(self, users: Ints) -> None:
         """Move extremity towards the slate's mean positive cosine with the user's taste."""
@@ -78,17 +95,22 @@ class Rules:
     def update_tastes(self, users: Ints) -> None:
         """Apply the drift rule once for each item taken, in order."""
         people, rule = self.people, self.settings.drift.build()
-        rows = people.visits.rows_of(users if people.tastes.size else users[:0])
+        if not people.tastes.size or self.settings.drift.name == "none":
+            return
+        rows = people.visits.rows_of(users)
         ranks = ranks_within(people.visits.takers[rows])
         if ranks.any():
             rows = rows[np.argsort(ranks, kind="stable")]
+
+        def moved(takers: Ints, items: Ints) -> Any:
+            vectors = people.tastes.take(takers, axis=0), people.items.traits.take(items, axis=0)
+            return self._context(takers, items).call(rule, "move", *vectors)
+
         for picks in np.split(rows, np.cumsum(np.bincount(ranks)))[:-1]:
             takers, items = people.visits.takers[picks], people.visits.items[picks]
-            tastes = people.tastes.take(takers, axis=0)
-            traits = people.items.traits.take(items, axis=0)
-            moved = self._context(takers, items).call(rule, "move", tastes, traits)
-            if moved is not tastes:
-                people.tastes[takers] = moved
+            put_rows(
+                people.tastes, takers, self._apply(moved, [self.settings.drift], takers, items)
+            )
 
     def react_to_slates(self, users: Ints) -> None:
         """Let the slates that `users` looked at move them, if the drift rule can `react`."""
@@ -129,6 +151,14 @@ class Rules:
         risks = self._context(users).call(self.settings.churn.build(), "risk", moods)
         if risks.any():
             people.leave(users[self.stream("churn").uniform(users) < risks])
+
+    def _apply(
+        self, task: Callable[..., Array], rules: list[Component[Any]], users: Ints, *columns: Array
+    ) -> Array:
+        """Other people's rules get all users in one call, and on the calling thread."""
+        if all(is_builtin(part.origin) for part in (self.people.model, *rules)):
+            return in_blocks(task, users, *columns)
+        return task(users, *columns)
 
     def _context(self, users: Ints, items: Ints | None = None) -> RuleContext:
         return RuleContext(users, self.step, self.people, items)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mira.agents.behaviour.organic import browse
 from mira.agents.behaviour.rules import Rules
 from mira.core.arrays import NOTHING, Floats, Ints
 from mira.core.settings import FITTED
@@ -63,7 +62,7 @@ def _browse(rules: Rules, users: Ints, wants: Ints) -> None:
     while (seeking := goals > (before := visits.counts[users])).any():
         users, goals, before = users[seeking], goals[seeking], before[seeking]
         seekers = np.repeat(users, goals - before)
-        items = browse(rules.people, seekers, rules.stream("browse"), turn)
+        items = rules.browse(seekers, turn)
         visits.add(seekers[items != NOTHING], items[items != NOTHING])
         goals, turn = goals * (visits.counts[users] > before), turn + 1
 
