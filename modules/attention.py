@@ -11,6 +11,7 @@ from mira.core.native.simd import (
     multiply_add,
     smaller,
     splat,
+    store,
     store_first,
     wide_total,
     widened,
@@ -171,7 +172,11 @@ def standardise(
         means[row], factors[row] = origin + offset, 1 / max(deviation, min_std) if varies else 0
     for row in range(len(raw)):
         mean, factor = means[row], factors[row]
-        for at in range(0, width, WIDTH):
-            score = (load_first(raw, row * width + at, width - at) - mean) * factor
+        for at in range(row * width, (row + 1) * width, WIDTH):
+            left = raw.size - at
+            score = (load_first(raw, at, min(left, WIDTH)) - mean) * factor
             clipped = smaller(_FARTHEST, larger(-_FARTHEST, score))
-            store_first(scores, row * width + at, width - at, clipped)
+            if left >= WIDTH:  # What runs into the next row is written again there.
+                store(scores, at, clipped)
+            else:
+                store_first(scores, at, left, clipped)

@@ -6,7 +6,7 @@ consolidation. Until then, and for a while after, it acts through the episode.
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, grown
+from mira.core.arrays import NOTHING, Array, grown
 from mira.core.clock import is_timed, latest
 from mira.core.settings import Settings
 from mira.modules.backends import Context
@@ -37,7 +37,7 @@ class EpisodicMemory:
         if self.settings is None:
             return None
         users = request.users
-        parts = self.items, self.ratings, self.strengths
+        parts: tuple[Array, ...] = self.items, self.ratings, self.strengths
         return Episodes(users, *(part.take(users, axis=0) for part in parts))
 
     def learn(self, feedback: Feedback) -> None:

@@ -26,8 +26,10 @@ class _Part(NamedTuple):
 
     @classmethod
     def of(cls, rows: Events) -> Self:
+        """Either all of `rows` were taken, or none."""
         positions = rows.positions.astype(np.int16)
-        return cls(rows.users.copy(), rows.steps, rows.taken, positions, rows.items[~rows.taken])
+        passed = rows.items[:0].copy() if rows.taken[:1].all() else rows.items
+        return cls(rows.users.copy(), rows.steps, rows.taken, positions, passed)
 
 
 class EventLog:
@@ -71,7 +73,8 @@ class EventLog:
         passed, from_slate = slates != NOTHING, taken.positions != NOTHING
         passed[np.searchsorted(users, taken.users[from_slate]), taken.positions[from_slate]] = False
         rows, positions = np.nonzero(passed)
-        events = Events.of(users[rows], slates[rows, positions], step, None, positions)
+        items = slates[rows, positions]
+        events = Events.of(users[rows], items, step, None, positions.astype(np.int32))
         self._parts.append(_Part.of(events))
 
     @property

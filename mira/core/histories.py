@@ -25,6 +25,10 @@ class Histories:
         self.starts, self.ends = starts.copy(), ends.copy()
         self.restored()
 
+    def restored(self) -> None:
+        """Start without room."""
+        self._limits, self._used, self._is_packed = self.ends.copy(), len(self.items), False
+
     @property
     def rows(self) -> Rows:
         """Every rating, repeats included. It is valid until the next append."""
@@ -53,10 +57,6 @@ class Histories:
         if not np.array_equal(np.append(0, self.ends), np.append(self.starts, len(self.items))):
             self._lay_out(self.rows.lengths, 0)
         self._is_packed = True
-
-    def restored(self) -> None:
-        """Start without room."""
-        self._limits, self._used, self._is_packed = self.ends.copy(), len(self.items), False
 
     def ratings(self, lengths: Offsets | None = None, times: Offsets | None = None) -> Ratings:
         """Return each (user, item) pair once, at its latest rating. Appends will not change it.
@@ -111,7 +111,7 @@ class Histories:
 
 def _roomy(lengths: Offsets, counts: Offsets) -> Offsets:
     """The sizes to give rows that are about to gain `counts` entries."""
-    return lengths + np.maximum(_LEAST_ROOM * counts, counts + lengths // _ROOM_SHARE)
+    return np.asarray(lengths + np.maximum(_LEAST_ROOM * counts, counts + lengths // _ROOM_SHARE))
 
 
 def _copy(column: Array, starts: Offsets, places: Offsets, lengths: Offsets, size: int) -> Array:

@@ -1,7 +1,7 @@
 """A fixed set of ratings, by index."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -84,12 +84,13 @@ class Ratings:
 
     def where(self, kept: Bools | Offsets) -> Self:
         """Return the ratings that `kept` marks or lists in order, over the same users and items."""
+        take = partial(np.compress, kept) if kept.dtype == bool else partial(np.take, indices=kept)
         return replace(
             self,
-            users=self.users[kept],
-            items=self.items[kept],
-            values=self.values[kept],
-            times=None if self.times is None else self.times[kept],
+            users=take(self.users),
+            items=take(self.items),
+            values=take(self.values),
+            times=None if self.times is None else take(self.times),
         )
 
 

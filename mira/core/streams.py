@@ -30,11 +30,18 @@ def below(bits: Any, bound: Any) -> Any:
 
 
 @kernel
-def _fill(keys: Array, counters: Offsets, shift: np.uint64, draws: Floats) -> None:
-    """All flat. 23 bits give a number strictly between 0 and 1, which float32 holds exactly."""
-    for at in range(len(draws)):
-        whole = np.int32(branch(keys[at], counters[at]) << shift >> np.uint64(41))
-        draws[at] = (np.float32(whole) + np.float32(0.5)) * np.float32(2**-23)
+def _fill(keys: Array, counters: Offsets, draws: Floats) -> None:
+    """keys: (rows,); counters: (rows, k); draws: (1 or 2, rows, k), from the halves of 64 bits.
+
+    23 bits give a number strictly between 0 and 1, which float32 holds exactly.
+    """
+    last, half, unit = len(draws) - 1, np.float32(0.5), np.float32(2**-23)
+    for row in range(len(keys)):
+        for at in range(counters.shape[1]):
+            bits = branch(keys[row], counters[row, at])
+            low, high = bits << np.uint64(32) >> np.uint64(41), bits >> np.uint64(41)
+            draws[last, row, at] = (np.float32(np.int32(low)) + half) * unit
+            draws[0, row, at] = (np.float32(np.int32(high)) + half) * unit
 
 
 @dataclass(frozen=True)
@@ -48,16 +55,16 @@ class Stream:
     key: np.uint64
 
     def _uniforms(self, users: Array, items: Array | None, count: int) -> Floats:
-        """One or two draws for each, from the halves of its 64 bits."""
+        """One or two draws for each."""
         keys, counters = np.asarray(self.key), np.asarray(users)
         if items is not None:
             keys, counters = branch(self.key, users), items
             keys = keys[:, None] if items.ndim == 2 else keys
         shape = np.broadcast(keys, counters).shape
-        flat = np.full(shape, keys).ravel(), np.full(shape, counters, np.int64).ravel()
-        draws = np.empty((count, *shape), np.float32)
-        for half, part in enumerate(draws.reshape(count, -1)):
-            _fill(*flat, np.uint64(32 * half), part)
+        draws, keys = np.empty((count, *shape), np.float32), np.ravel(keys)
+        if draws.size:
+            rows = np.full(shape, counters, np.int64).reshape(len(keys), -1)
+            _fill(keys, rows, draws.reshape(count, *rows.shape))
         return draws
 
     def uniform(self, users: Array, items: Array | None = None) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 
 from mira.agents.items import ItemBatch
 from mira.agents.user_batch import UserBatch
+from mira.core.settings import is_builtin
 from mira.core.streams import Streams
 from mira.data.synthetic import numbered, synthetic_lift, synthetic_world
 from mira.data.tastes import shaped_by
@@ -113,5 +114,7 @@ def _synthetic_users(settings: WorldSettings, streams: Streams, first: int, last
 
 
 def _synthetic_items(settings: WorldSettings, streams: Streams, first: int, last: int) -> ItemBatch:
-    _, items = draw_synthetic(settings, streams, int(settings.users), last, batch=first)
+    """A third party's kind of tastes may place items by the users. Ours need none."""
+    n_users = 1 if is_builtin(settings.tastes.origin) else int(settings.users)
+    _, items = draw_synthetic(settings, streams, n_users, last, batch=first)
     return items.take(np.arange(first, last))

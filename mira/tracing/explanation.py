@@ -169,7 +169,7 @@ class _Decision:
             self.nominations.proposals,
             _place(self.nominations.items[self.row], item),
         )
-        coalition = {} if place == NOTHING else self.broadcast.coalition(self.row, place)
+        coalition = {} if place == NOTHING else self.broadcast.coalitions(self.row, [place])[0]
         backers = [name for name, part in coalition.items() if part > 0 or len(proposals) == 1]
         return {
             "nominated_by": [name for name, p in proposals.items() if item in p.items[self.row]],
@@ -189,7 +189,7 @@ class _Decision:
     def _tie(self, item: int) -> str | None:
         """What ordered the item among the candidates of the same activation, if there were any."""
         place = _place(self.nominations.items[self.row], item)
-        counts = {} if place == NOTHING else self.broadcast.tie(self.row, place)
+        counts = {} if place == NOTHING else self.broadcast.ties(self.row, [place])[0]
         return tie_words(counts, self.is_clicks)
 
     def _neighbours(self, item: int) -> list[Content]:

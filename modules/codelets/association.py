@@ -1,5 +1,7 @@
 """Codelets that follow associations from a user's items to others."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import Field
 from typing_extensions import override
@@ -108,4 +110,4 @@ class Liking(Association):
 
     @override
     def counted(self, ratings: Ratings) -> Ratings:
-        return ratings.where(ratings.values >= ratings.scale.liked)
+        return replace(ratings, times=None).where(ratings.values >= ratings.scale.liked)

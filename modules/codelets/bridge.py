@@ -1,5 +1,6 @@
 """The bridge codelet (ours): what people on both sides of a divide in taste can agree on."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,6 @@ from mira.modules.backends.baselines import item_means
 from mira.modules.codelets.protocol import CODELETS, BaseCodelet, nominating
 from mira.modules.messages import NOBODY, Scene, VectorRequest
 from mira.modules.mind import Mind
-from mira.modules.mind.growth import resized
 from mira.modules.mind.proposal import Proposal
 
 
@@ -56,8 +56,8 @@ def approvals(ratings: Ratings, sides: Bools) -> Floats:
     Returns:
         (2, items + 1). The last column stands for all items that arrive later.
     """
-    ratings = resized(ratings, ratings.n_users, ratings.n_items + 1)
-    halves = [ratings.where(side[ratings.users]) for side in (sides, ~sides)]
+    ratings = replace(ratings, n_items=ratings.n_items + 1, times=None)
+    halves = (ratings.where(side[ratings.users]) for side in (sides, ~sides))
     if ratings.scale.is_clicks:
         both = [half.item_counts / max(len(np.unique(half.users)), 1) for half in halves]
     else:

@@ -55,6 +55,7 @@ def holdout_examples(
     hide = _hide_latest if by_time else _hide_at_random
     hidden, worth = hide(ratings, settings.holdout, streams)
     sought = replace(ratings, values=worth.astype(np.float32)).where(worth > 0)
+    del worth  # The copy of the cycle is a run's peak of memory.
     # Hiding one of a user's two ratings makes a different problem, whose weights do not carry over.
     if np.count_nonzero(ratings.by_user.lengths[sought.users] > _SHORTEST_HISTORY) < _FEWEST_SOUGHT:
         return None

@@ -121,41 +121,44 @@ class Broadcast(Message):
         """The step of the simulation."""
         return self.nominations.scene.percept.stimulus.step
 
-    def coalition(self, row: int, place: int) -> Content:
-        """What each codelet adds to one candidate, largest first, leaving out zeros."""
+    def coalitions(self, row: int, places: Sequence[int]) -> list[Content]:
+        """What each codelet adds to each of some candidates, largest first, leaving out zeros."""
         if self.contributions is None:
-            return {}
-        parts = zip(
-            self.nominations.proposals, plain(self.contributions[:, row, place]), strict=True
-        )
-        return {name: part for name, part in sorted(parts, key=lambda pair: -pair[1]) if part}
+            return [{} for _ in places]
+        names, table = self.nominations.proposals, plain(self.contributions[:, row, places].T)
+        pairs = (sorted(zip(names, parts, strict=True), key=lambda p: -p[1]) for parts in table)
+        return [{name: part for name, part in own if part} for own in pairs]
 
-    def tie(self, row: int, place: int) -> Content:
-        """The counts that placed a candidate among those of its activation. Empty if it has none.
+    def ties(self, row: int, places: Sequence[int]) -> list[Content]:
+        """The counts that placed each of some candidates among those of its activation, if any.
 
         It is `tied_with` so many others, and `drawn_against` those that only chance sets apart.
         `raters` is there if they are neighbours; otherwise they stand for the back end's order.
         """
+        found: list[Content] = [{} for _ in places]
         if self.contributions is None:
-            return {}
+            return found
         own, activations = self.nominations, reduce(np.add, self.contributions[:, row])
         tiers, raters = own.tiers[row], own.raters[row]
-        level = (own.items[row] != NOTHING) & (tiers == tiers[place])
-        level &= activations == activations[place]
-        if (others := int(level.sum()) - 1) < 1:
-            return {}
-        counts = {"tied_with": others} | (
-            {} if own.votes is None else {"raters": int(raters[place])}
-        )
-        return counts | {"drawn_against": int((raters[level] == raters[place]).sum()) - 1}
+        level = (activations == activations[places, None]) & (tiers == tiers[places, None])
+        level &= own.items[row] != NOTHING
+        for at in np.flatnonzero(level.sum(axis=1) > 1).tolist():
+            theirs, its = raters[level[at]], int(raters[places[at]])
+            found[at] = {"tied_with": len(theirs) - 1}
+            found[at] |= {} if own.votes is None else {"raters": its}
+            found[at]["drawn_against"] = int((theirs == its).sum()) - 1
+        return found
 
     @override
     def describe(self, row: int, labels: Labels) -> Content:
         winners = labels.items(self.winners.items[row], activation=self.winners.scores[row])
-        for entry, place in zip(winners["items"], self.places[row], strict=False):
-            if self.nominations.standards is not None:
-                entry["coalition"] = self.coalition(row, place)
-            entry.update(self.tie(row, place))
+        entries = winners["items"]
+        places = self.places[row, : len(entries)].tolist()
+        if self.nominations.standards is not None:
+            for entry, coalition in zip(entries, self.coalitions(row, places), strict=True):
+                entry["coalition"] = coalition
+        for entry, tie in zip(entries, self.ties(row, places), strict=True):
+            entry.update(tie)
         return {"winners": winners}
 
 

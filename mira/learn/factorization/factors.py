@@ -6,7 +6,7 @@ import numpy as np
 
 from mira.core.arrays import Array, Floats, Ints, grown
 from mira.core.native.kernels import kernel, parallel_rows
-from mira.core.native.simd import WIDTH, load, multiply_add, total
+from mira.core.native.simd import WIDTH, load, load_first, multiply_add, splat, total
 
 
 class Factors(NamedTuple):
@@ -53,26 +53,24 @@ def _score_pairs(
     """users: (rows,); items and scores: (rows, k)."""
     user_vectors, item_vectors, user_biases, item_biases, mean = factors
     rank = user_vectors.shape[1]
-    whole = rank - rank % WIDTH
+    whole, rest = rank - rank % WIDTH, rank % WIDTH
     for row in range(first, last):
         # Unsigned indices spare Numba its test for negative ones.
         user = np.uint64(users[row])
-        offset = user_biases[user] + mean
+        offset, p_at = user_biases[user] + mean, np.int64(user) * rank
+        p_first = load(user_vectors, p_at) if whole else splat(0)
+        p_rest = load_first(user_vectors, p_at + whole, rest)
         for column in range(items.shape[1]):
-            item, product = np.uint64(max(items[row, column], 0)), np.float32(0)
+            item, sums = np.uint64(max(items[row, column], 0)), splat(0)
+            q_at, trait = np.int64(item) * rank, WIDTH
             if whole:
-                p_at, q_at = np.int64(user) * rank, np.int64(item) * rank
-                sums = load(user_vectors, p_at) * load(item_vectors, q_at)
-                for trait in range(WIDTH, whole, WIDTH):
-                    p = load(user_vectors, p_at + trait)
-                    sums = multiply_add(p, load(item_vectors, q_at + trait), sums)
-                product = total(sums)
-            for rest in range(WIDTH):  # A fixed bound has the loop unrolled whole.
-                if whole + rest == rank:
-                    break
-                at = np.uint64(whole + rest)
-                product += user_vectors[user, at] * item_vectors[item, at]
-            scores[row, column] = product + item_biases[item] + offset
+                sums = p_first * load(item_vectors, q_at)
+            while trait < whole:
+                p, q = load(user_vectors, p_at + trait), load(item_vectors, q_at + trait)
+                sums, trait = multiply_add(p, q, sums), trait + WIDTH
+            if rest:
+                sums = multiply_add(p_rest, load_first(item_vectors, q_at + whole, rest), sums)
+            scores[row, column] = total(sums) + item_biases[item] + offset
 
 
 @kernel
@@ -92,8 +90,19 @@ def lengths(vectors: Floats) -> Floats:
 
 def directions(vectors: Floats) -> Floats:
     """Rows scaled to length 1; a row of zeros stays so."""
-    norms = lengths(vectors)
-    return np.asarray(vectors / np.where(norms > 0, norms, 1)[:, None], np.float32)
+    units = np.array(vectors, np.float32, order="C")
+    _normalise(units)
+    return units
+
+
+@kernel
+def _normalise(vectors: Floats) -> None:
+    for row in range(len(vectors)):
+        squares = np.float32(0)
+        for column in range(vectors.shape[1]):
+            squares += vectors[row, column] * vectors[row, column]
+        for column in range(vectors.shape[1] if squares > 0 else 0):
+            vectors[row, column] /= np.sqrt(squares)
 
 
 @kernel

@@ -201,10 +201,18 @@ def _spread(
     share, is_subset = np.float32(max(ends[row] - starts[row], 1) ** -0.5), len(positions) > 0
     for at in range(0, len(sums), WIDTH):
         store(sums, at, splat(0))
+    head, waiting = np.uint64(len(dense)), 0
+    a = b = c = np.uint32(0)
     for entry in range(starts[row], ends[row]):
         slot, pull = np.uint32(slots[items[entry]]), values[entry] if weighted else share
-        for other in range(np.uint64(len(dense) if slot < len(dense) else 0)):
-            sums[other] += dense[slot, other]
+        if slot < head and waiting < 3:
+            a, b, c, waiting = slot, a, b, waiting + 1
+        elif slot < head:  # Four rows at a time keep more loads under way.
+            for other in range(head):
+                sums[other] += (
+                    dense[a, other] + dense[b, other] + dense[c, other] + dense[slot, other]
+                )
+            waiting = 0
         for link in range(np.uint64(targets.shape[1])):
             position = targets[slot, link]
             if position == NOTHING:
@@ -213,3 +221,7 @@ def _spread(
                 position = positions[np.uint32(position)]
             if position != NOTHING:
                 sums[np.uint32(position)] += pull * strengths[slot, link]
+    for _ in range(waiting):
+        for other in range(head):
+            sums[other] += dense[a, other]
+        a, b = b, c

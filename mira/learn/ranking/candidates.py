@@ -56,10 +56,12 @@ def first_greatest(values: Array, items: Ints) -> Ints:
     """Where the greatest value beside an item stands in each row, or NOTHING if it has none."""
     positions = np.empty(len(values), np.int32)
     for row in range(len(values)):
-        best, most = NOTHING, -np.inf
+        best, most = NOTHING, values.dtype.type(-np.inf)
         for place in range(values.shape[1]):
-            is_ahead = (items[row, place] != NOTHING) & ((values[row, place] > most) | (best < 0))
-            best, most = (place, values[row, place]) if is_ahead else (best, most)
+            if items[row, place] != NOTHING:
+                # Arithmetic, since a branch here could not be predicted.
+                best += (place - best) * ((values[row, place] > most) | (best < 0))
+                most = max(most, values[row, place])
         positions[row] = best
     return positions
 

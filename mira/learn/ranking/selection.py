@@ -207,13 +207,14 @@ def _draw_equals(
         tied += count_bits(equalling(load(scores, at), floor))
     if is_worth_walking(order, tied, wanted) and len(subset.positions) >= len(subset.items):
         start = 0
+        last: Any = np.uint64(len(scores) - 1)
         while found < count:
             for place in range(2 * WIDTH):  # A loop of its own is vectorised.
                 draws[place] = index_at(order, start + place)
             for place in range(2 * WIDTH):
                 positions[np.uint64(found)] = position = position_of(subset, draws[place])
-                at = np.uint64(position)
-                found += (at < len(scores)) & (scores[min(at, np.uint64(len(scores) - 1))] == floor)
+                held: Any = np.uint64(position)
+                found += (held < len(scores)) & (scores[min(held, last)] == floor)
             start += 2 * WIDTH
         return count
     span = range(np.uint64(found), np.uint64(_find(scores, floor, True, scratch, found)))
@@ -271,7 +272,7 @@ def floor_of(scores: Array, size: int, count: int, least: Any, maxima: Array) ->
         sets //= 2
         for at in range(0, sets, WIDTH):
             store(maxima, at, larger(load(maxima, at), load(maxima, at + sets)))
-    last = -1
+    last: Any = -1
     for at in range(sets):
         ahead = _ahead(maxima, sets, maxima[np.uint64(at)])
         last = max(last, (ahead << 32 | at) | -np.int64(ahead >= count))
