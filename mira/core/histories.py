@@ -4,7 +4,7 @@ import numpy as np
 
 from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, Rows, grown, ranks_within
 from mira.core.native.kernels import kernel
-from mira.core.ratings import Ratings
+from mira.core.ratings import Ratings, ratings_of
 
 _LEAST_ROOM, _ROOM_SHARE, _SPARE_SHARE = 8, 8, 16
 
@@ -72,9 +72,7 @@ class Histories:
         if not (self._is_packed and np.array_equal(lengths, whole)):
             moves = self.starts, rows.starts, lengths, lengths.sum()
             rows = Rows.packed(lengths, _copy(self.items, *moves), _copy(self.values, *moves))
-        shape = len(whole), self.n_items
-        ratings = Ratings(rows.owners(), rows.columns, rows.values, *shape, self.scale, times)
-        vars(ratings)["by_user"] = rows  # Deriving it would take a pass over all ratings.
+        ratings = ratings_of(rows, self.n_items, self.scale, times)
         return ratings.where(_is_latest(rows, self.n_items)) if self.repeats else ratings
 
     def distinct(self) -> Rows:

@@ -94,6 +94,24 @@ class Ratings:
         )
 
 
+class _RatingsOfRows(Ratings):
+    @cached_property
+    def users(self) -> Ints:  # type: ignore[override]
+        return self.by_user.owners()
+
+
+def ratings_of(rows: Rows, n_items: int, scale: Scale, times: Offsets | None) -> Ratings:
+    """Return the ratings in packed `rows`, one for each user, and share their arrays.
+
+    The column `users` is made only if it is read, which training factors does not do.
+    """
+    _, ends, items, values = rows
+    ratings = _RatingsOfRows(items[:0], items, values, len(ends), n_items, scale, times)
+    del vars(ratings)["users"]
+    vars(ratings)["by_user"] = rows
+    return ratings
+
+
 def grouped(indices: Ints, size: int) -> Offsets:
     """Return the stable order of indices below `size`. NumPy sorts 16-bit ones by radix."""
     return np.argsort(indices.astype(np.min_scalar_type(size)), kind="stable")

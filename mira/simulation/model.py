@@ -182,6 +182,7 @@ class Simulation(Engine):
 
     def _close_step(self, slates: ArrayLike | None) -> None:
         step, people, visits, visitors = self.now, self.people, self.people.visits, self._visitors
+        self.forget_snapshot()  # Or it would keep the last step's arrays through a retraining.
         self._tell_ties()
         shown = self.platform.serve(visitors, step) if slates is None else self.admissible(slates)
         if self.phase.recommender.enabled:
@@ -196,7 +197,6 @@ class Simulation(Engine):
         self._is_visiting = False
         self.society.influence(step)
         taken = visits.finish()
-        self.forget_snapshot()  # Or it would keep the arrays that the histories outgrow.
         people.remember(taken.users, taken.items, taken.ratings)
         self.items.count_showings(shown)
         self.platform.record(step, visitors, shown, taken)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Array, Floats, Ints, Offsets, grown
+from mira.core.arrays import Array, Floats, Ints, Offsets, Rows, grown
 from mira.core.errors import MiraError
 from mira.core.native.kernels import kernel, parallel_rows
 from mira.core.native.prefetch import prefetch
@@ -215,9 +215,12 @@ class Trainer:
         edges = np.zeros((strata, strata + 1), np.int64)
         blocks = _Blocks(np.empty(len(ratings), _ENTRY), edges, laps)
         first_users = np.searchsorted(_stratify(user_counts, strata), np.arange(strata + 1))
-        spans = np.append(ratings.by_user.starts, len(ratings))[first_users]
-        rows = ratings.users, ratings.items, targets, np.float32(self.centre), np.float32(self.unit)
-        order = spans, _stratify(item_counts, strata), self.streams(purpose, self.fits).key
+        rows = (
+            ratings.by_user._replace(values=targets),
+            np.float32(self.centre),
+            np.float32(self.unit),
+        )
+        order = first_users, _stratify(item_counts, strata), self.streams(purpose, self.fits).key
         parallel_rows(_shuffle, strata, 30 * len(ratings), *rows, *order, blocks)
         return blocks
 
@@ -265,38 +268,39 @@ def _stratify(counts: Offsets, strata: int) -> Ints:
 def _shuffle(
     first: int,
     last: int,
-    users: Ints,
-    items: Ints,
-    targets: Floats,
+    rows: Rows,
     centre: np.float32,
     unit: np.float32,
-    spans: Offsets,
+    first_users: Offsets,
     item_strata: Ints,
     key: np.uint64,
     blocks: _Blocks,
 ) -> None:
     """Deal ratings into `blocks`, by the inside-out Fisher-Yates shuffle within each.
 
-    User stratum s, from `first` to `last`, has the ratings from `spans[s]` to `spans[s + 1]`.
+    User stratum s, from `first` to `last`, has the packed `rows` from `first_users[s]` on.
     """
-    dealt = blocks.entries
+    dealt, (starts, stops, items, targets) = blocks.entries, rows
     for stratum in range(first, last):
-        edges, start, stop = blocks.edges[stratum], spans[stratum], spans[stratum + 1]
-        edges[0] = start
-        for item in items[start:stop]:
+        edges, low, high = blocks.edges[stratum], first_users[stratum], first_users[stratum + 1]
+        if low == high:
+            continue
+        edges[0] = starts[low]
+        for item in items[starts[low] : stops[high - 1]]:
             edges[np.uint32(item_strata[np.uint32(item)] + 1)] += 1
         for block in range(1, len(edges)):
             edges[block] += edges[block - 1]
         ends = edges.copy()
-        for entry in range(np.uint64(start), np.uint64(stop)):
-            own = np.uint32(item_strata[np.uint32(items[entry])])
-            end = ends[own]
-            place = np.uint64(edges[own] + below(branch(key, entry), end - edges[own] + 1))
-            old, new = dealt[np.uint64(end)], dealt[place]
-            old["user"], old["item"], old["target"] = new["user"], new["item"], new["target"]
-            new["user"], new["item"] = users[entry], items[entry]
-            new["target"] = (targets[entry] - centre) / unit
-            ends[own] = end + 1
+        for user in range(low, high):
+            for entry in range(np.uint64(starts[user]), np.uint64(stops[user])):
+                own = np.uint32(item_strata[np.uint32(items[entry])])
+                end = ends[own]
+                place = np.uint64(edges[own] + below(branch(key, entry), end - edges[own] + 1))
+                old, new = dealt[np.uint64(end)], dealt[place]
+                old["user"], old["item"], old["target"] = new["user"], new["item"], new["target"]
+                new["user"], new["item"] = user, items[entry]
+                new["target"] = (targets[entry] - centre) / unit
+                ends[own] = end + 1
 
 
 @kernel
