@@ -10,7 +10,7 @@ from mira.agents.preferences.factors import FactorPreferences, factors_of
 from mira.agents.preferences.protocol import PreferenceModel
 from mira.agents.user_batch import UserBatch
 from mira.agents.visits import Visits
-from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows, grown
+from mira.core.arrays import NOTHING, Bools, Floats, Ints, Rows, grown, native
 from mira.core.histories import Histories
 from mira.core.ratings import Ratings
 from mira.core.registry import Component
@@ -221,7 +221,7 @@ class Population:
     def _count(self, users: Ints, items: Ints, ratings: Floats) -> None:
         self.items.count_ratings(items, ratings)
         liked = np.flatnonzero(ratings >= self.scale.liked)
-        self.favourites[users[liked]] = items[liked]
+        self.favourites[native(users[liked])] = items[liked]
 
     @property
     def _has_factors(self) -> bool:

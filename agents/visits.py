@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mira.core.arrays import NOTHING, Array, Floats, Ints, grown
+from mira.core.arrays import NOTHING, Array, Floats, Ints, grown, native
 from mira.core.events import Taken
 from mira.core.native.kernels import kernel
 
@@ -81,7 +81,7 @@ class Visits:
             len(self.counts), np.nan if column.dtype.kind == "f" else NOTHING, column.dtype
         )
         rows = np.flatnonzero(self.earlier[: self.size] == NOTHING)
-        values[self.takers[rows]] = column[rows]
+        values[native(self.takers[rows])] = column[rows]
         return values
 
     def mean(self, column: Floats, users: Ints | None = None) -> Floats:

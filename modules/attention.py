@@ -74,6 +74,9 @@ class Attention:
         evidence = np.empty((len(proposals), *items.shape), np.float32)
         standards = np.empty((2, *evidence.shape[:2]), np.float32)
         for at, proposal in enumerate(proposals.values()):
+            if not (proposal.appraise or proposal.items.size):
+                evidence[at] = standards[:, at] = 0
+                continue
             raw = np.ascontiguousarray(proposal.evidence_on(items), np.float32)
             standardise(raw, sizes, self._min_stds[at], evidence[at], *standards[:, at])
         nominees = {name: proposal.nominees(scene, items) for name, proposal in proposals.items()}

@@ -10,7 +10,7 @@ from mira.agents.behaviour.context import RuleContext
 from mira.agents.behaviour.organic import browse
 from mira.agents.behaviour.settings import CohortSettings
 from mira.agents.population import Population
-from mira.core.arrays import NOTHING, Array, Floats, Ints, ranks_within
+from mira.core.arrays import NOTHING, Array, Floats, Ints, native, ranks_within
 from mira.core.native.blocks import in_blocks
 from mira.core.native.kernels import kernel
 from mira.core.registry import Component
@@ -37,7 +37,7 @@ class Rules:
 
     def arrive(self, users: Ints) -> None:
         """Decide who visits, for how many items, and who of them will ignore the slate."""
-        people, settings = self.people, self.settings
+        people, settings, users = self.people, self.settings, native(users)
         if settings.activity == FITTED:
             comes = people.visits.wants[users] > 0
         else:
@@ -145,9 +145,9 @@ class Rules:
         latest = people.visits.mean(people.visits.affinities, users)
         if self.settings.mood == "welfare":
             latest = latest - people.at_opening().mean_affinity(users)
-        moods, latest = people.moods[users], np.nan_to_num(latest)
+        moods, latest = people.moods.take(users), np.nan_to_num(latest)
         moods = np.where(np.isnan(moods), latest, moods + _MOOD_WEIGHT * (latest - moods))
-        people.moods[users] = moods
+        people.moods[native(users)] = moods
         risks = self._context(users).call(self.settings.churn.build(), "risk", moods)
         if risks.any():
             people.leave(users[self.stream("churn").uniform(users) < risks])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mira.agents.behaviour.rules import Rules
-from mira.core.arrays import NOTHING, Floats, Ints
+from mira.core.arrays import NOTHING, Floats, Ints, native
 from mira.core.settings import FITTED
 from mira.learn.ranking.candidates import gather
 
@@ -25,18 +25,19 @@ def visit(rules: Rules, users: Ints, choose: Chooser, rate: Rater) -> None:
         rate: Rates the items taken.
     """
     people, visits = rules.people, rules.people.visits
-    visitors = users[(visits.visiting[users] & people.present[users]) > visits.acted[users]]
-    visits.acted[visitors] = True
-    is_organic = visits.organic[visitors]
-    tipped = visitors[is_organic & (visits.tips[visitors] != NOTHING)]
+    own = native(users)
+    visitors = users[(visits.visiting[own] & people.present[own]) > visits.acted[own]]
+    own = native(visitors)
+    visits.acted[own], is_organic = True, visits.organic[own]
+    tipped = visitors[is_organic & (visits.tips[own] != NOTHING)]
     visits.add(tipped, visits.tips[tipped])
     _read_slates(rules, visitors[~is_organic], choose)
     # A refusal ends a visit. One as long as the log's only loses an item by it, and browses on.
-    left = visits.wants[visitors] - visits.counts[visitors]
+    left = visits.wants[own] - visits.counts[own]
     _browse(
         rules, visitors, np.where(is_organic, left, (left - 1) * (rules.settings.picks == FITTED))
     )
-    rows = visits.rows_of(visitors)
+    rows = native(visits.rows_of(visitors))
     takers, items = visits.takers[rows], visits.items[rows]
     visits.affinities[rows] = people.affinity(takers, items)
     visits.ratings[rows] = rate(takers, items)
@@ -45,8 +46,8 @@ def visit(rules: Rules, users: Ints, choose: Chooser, rate: Rater) -> None:
 def advance(rules: Rules, users: Ints) -> None:
     """Let the step change `users`: hardening, drift, boredom, mood and churn."""
     visits = rules.people.visits
-    visitors = users[visits.visiting[users]]
-    readers = visitors[~visits.organic[visitors]]
+    visitors = users[visits.visiting.take(users)]
+    readers = visitors[~visits.organic.take(visitors)]
     rules.update_extremity(readers)
     rules.anchor_tastes(users)
     rules.react_to_slates(readers)
@@ -58,8 +59,8 @@ def advance(rules: Rules, users: Ints) -> None:
 def _browse(rules: Rules, users: Ints, wants: Ints) -> None:
     """A pick that meets only items of the same visit is tried again, while any others are left."""
     visits, turn = rules.people.visits, 0
-    goals = visits.counts[users] + np.minimum(wants, len(rules.people.items.offered))
-    while (seeking := goals > (before := visits.counts[users])).any():
+    goals = visits.counts.take(users) + np.minimum(wants, len(rules.people.items.offered))
+    while (seeking := goals > (before := visits.counts.take(users))).any():
         users, goals, before = users[seeking], goals[seeking], before[seeking]
         seekers = np.repeat(users, goals - before)
         items = rules.browse(seekers, turn)

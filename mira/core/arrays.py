@@ -51,6 +51,7 @@ class Rows(NamedTuple):
 
     def take(self, rows: Array) -> Self:
         """Return the rows at some indices. They share this table's entries."""
+        rows = native(rows)
         return type(self)(self.starts[rows], self.ends[rows], self.columns, self.values)
 
     def places(self) -> Offsets:
@@ -71,6 +72,11 @@ class Rows(NamedTuple):
     def owners(self) -> Ints:
         """The row of each entry, in the order of `places`."""
         return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.lengths)
+
+
+def native(indices: Array) -> Array:
+    """Return int32 indices in NumPy's own type, by which it indexes without a buffer."""
+    return indices.astype(np.intp) if getattr(indices, "dtype", None) == np.int32 else indices
 
 
 def grown(array: Array, rows: int, fill: object = 0) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, Rows, grown, ranks_within
+from mira.core.arrays import Array, Bools, Floats, Ints, Offsets, Rows, grown, native, ranks_within
 from mira.core.native.kernels import kernel
 from mira.core.ratings import Ratings, ratings_of
 
@@ -36,7 +36,7 @@ class Histories:
 
     def append(self, users: Ints, items: Ints, values: Floats) -> None:
         """Add ratings, of which those of one user follow each other, oldest first."""
-        ranks = ranks_within(users)
+        users, ranks = native(users), ranks_within(users)
         if ((places := self.ends[users] + ranks) >= self._limits[users]).any():
             self._make_room(*np.unique(users, return_counts=True))
             places = self.ends[users] + ranks

@@ -107,7 +107,7 @@ def _interactions(simulation: Simulation, ids: Ids) -> Columns:
     visits = simulation.people.visits
     taken, _ = visits.taken()
     sources = (taken.positions == NOTHING).astype(np.int8) + (
-        visits.tips[taken.users] == taken.items
+        visits.tips.take(taken.users) == taken.items
     )
     time = (
         {} if simulation.time_now is None else {"time": np.full(len(sources), simulation.time_now)}

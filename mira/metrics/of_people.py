@@ -116,7 +116,7 @@ class Retention(Metric):
 
     @override
     def measure(self, group: Group) -> float | None:
-        arrived = np.count_nonzero(group.world.arrived[group.members])
+        arrived = np.count_nonzero(group.own(group.world.arrived))
         return len(group.present) / int(arrived) if arrived else None
 
 

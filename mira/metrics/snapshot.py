@@ -167,7 +167,7 @@ class Snapshot:
         rated = self.rated.take(users)
         if self.repeats:
             return rated._replace(ends=rated.starts)
-        edges = np.searchsorted(self.taken.users, [users, users + 1])
+        edges = np.searchsorted(self.taken.users, np.array([users, users + 1], np.int32))
         return rated._replace(ends=rated.ends - (edges[1] - edges[0]))
 
     def sample(self, size: int) -> Sample:

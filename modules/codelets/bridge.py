@@ -36,7 +36,7 @@ class Bridge(BaseCodelet):
 
         by_mean = self.mind.cached(self, ranker, "training", "offer")
         best = by_mean.best(scene.users, scene.percept.excluded, count)
-        return Proposal(*best, by_mean.scores.__getitem__)
+        return Proposal(*best, by_mean.scores.take)
 
     def _lesser_means(self) -> Floats:
         ratings = self.ratings()

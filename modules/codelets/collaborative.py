@@ -42,4 +42,4 @@ class Popularity(BaseCodelet):
         evidence = self.mind.cached("log counts", log_counts, "training", "items")
         request = ItemRequest(scene.users, scene.percept.excluded, count, "popularity")
         items = self.mind.ask(request).ranking.items
-        return Proposal(items, evidence[items], evidence.__getitem__)
+        return Proposal(items, evidence.take(items), evidence.take)

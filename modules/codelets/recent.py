@@ -51,7 +51,7 @@ class Trend(BaseCodelet):
 
         by_trend = mind.cached(self, ranker, "training", "offer")
         best = by_trend.best(scene.users, scene.percept.excluded, count)
-        return Proposal(*best, by_trend.scores.__getitem__)
+        return Proposal(*best, by_trend.scores.take)
 
     def _counts(self) -> Array | None:
         if not (old := ages(ratings := self.ratings())).any():

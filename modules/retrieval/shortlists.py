@@ -57,10 +57,11 @@ class Shortlists:
             excluded: A row for each user, which may only be appended to between calls.
             rank_new: Ranks the items that are `new`, if there are any.
         """
-        kept, then = self._kept, self._excluded_then[users]
+        kept, then = self._kept, self._excluded_then.take(users)
         since = excluded._replace(starts=np.where(then < 0, excluded.ends, excluded.starts + then))
         best = first_allowed(kept, users, since, self._available, self.count)
-        is_stale = (then < 0) | (best.items[:, -1] == NOTHING) & (kept.items[users, -1] != NOTHING)
+        is_stale, short = then < 0, np.flatnonzero(best.items[:, -1] == NOTHING)
+        is_stale[short] |= kept.items[users[short], -1] != NOTHING
         if rank_new and len(rows := np.flatnonzero(~is_stale)):
             new = rank_new(users[rows], excluded.take(rows), 1)
             is_stale[rows] = (new.items[:, 0] != NOTHING) & (

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mira.core.arrays import Floats, Rows
+from mira.core.arrays import NOTHING, Floats, Rows
 from mira.core.catalogue import Catalogue
 from mira.core.native.kernels import kernel
+from mira.core.native.simd import WIDTH, load_first, multiply_add, splat, store_first
 from mira.core.ratings import Ratings
 from mira.core.streams import Streams
 from mira.learn.factorization.factors import directions
@@ -43,15 +44,23 @@ def with_genres(catalogue: Catalogue, ratings: Ratings) -> Catalogue:
     return replace(catalogue, genre_names=names, genres=genres, pseudo_genres=True)
 
 
-@kernel
 def genre_sums(rows: Rows, genres: Floats) -> Floats:
     """For each row, the sum of its items' vectors in `genres`, each times the entry's value."""
+    return _genre_sums(rows, np.ascontiguousarray(genres, np.float32))
+
+
+@kernel
+def _genre_sums(rows: Rows, genres: Floats) -> Floats:
     sums = np.zeros((len(rows.starts), genres.shape[1]), np.float32)
+    (starts, ends, items, values), width = rows, genres.shape[1]
     for row in range(len(sums)):
-        for entry in range(rows.starts[row], rows.ends[row]):
-            item, value = rows.columns[entry], rows.values[entry]
-            for genre in range(genres.shape[1]):
-                sums[row, genre] += value * genres[item, genre]
+        for first in range(0, width, WIDTH):
+            part = splat(0)
+            for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
+                if items[entry] != NOTHING:
+                    shares = load_first(genres, items[entry] * width + first, width - first)
+                    part = multiply_add(values[entry], shares, part)
+            store_first(sums, row * width + first, width - first, part)
     return sums
 
 
