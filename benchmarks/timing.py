@@ -33,21 +33,33 @@ def seconds(task, repeats=REPEATS):
     return statistics.median(times)
 
 
-def loop_seconds(changes, repeats=REPEATS):
-    """One unit of loop.toml with some changes, as a run makes and stores it, less its world."""
+def unit_seconds(source, stepped=lambda step: None, threads=1):
+    """The first unit of a scenario, as a run makes and stores it, less building its world."""
     import mira
+    from mira.core.native.kernels import using_threads
     from mira.experiment.execution.work import Work
     from mira.real_world.fit import RealWorlds
     from mira.scenario import load_scenario
 
+    worlds = RealWorlds()
+    scenario = worlds.settled(load_scenario(source))
+    work = Work(scenario, worlds, threads)
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        start = time.perf_counter()
+        outcome = work.complete(Path(folder), scenario.units[0], stepped)
+        whole = time.perf_counter() - start
+        assert outcome is True, outcome
+        with using_threads(threads):
+            return whole - once(lambda: mira.Simulation(scenario, real_worlds=worlds).close())
+
+
+def loop_seconds(changes, repeats=REPEATS):
+    """The median of `unit_seconds` for loop.toml with some changes, once kernels are loaded."""
+    from mira.scenario import load_scenario
+
     scenario = load_scenario(HERE / "loop.toml", changes)
-
-    def unit():
-        with tempfile.TemporaryDirectory() as folder:
-            work = Work(scenario, RealWorlds(), threads=1)
-            assert work.complete(Path(folder), scenario.units[0], lambda _: False) is True
-
-    return seconds(unit, repeats) - seconds(lambda: mira.Simulation(scenario).close())
+    unit_seconds(load_scenario(scenario, {"steps": min(scenario.first.steps, 60)}))
+    return statistics.median(unit_seconds(scenario) for _ in range(repeats))
 
 
 def peer(script, *arguments):

@@ -136,7 +136,7 @@ class Paper(Settings):
     def blueprint(self) -> Blueprint:
         """Return the cluster codelet alone."""
         codelets = {"cluster": CODELETS.choose("cluster")}
-        return Blueprint(codelets, 128, self.neighbours, self.clusters, needs_genres=True)
+        return Blueprint(codelets, 256, self.neighbours, self.clusters, needs_genres=True)
 
 
 @CYCLES.register("direct")

@@ -109,7 +109,7 @@ def synthetic_lift(users: int, items: int, streams: Streams, wanted: bool) -> Fa
 
 
 def _typical(genres: Bools, genre_traits: Floats) -> Floats:
-    return directions((genres[:, :, None] * genre_traits).sum(axis=1))
+    return directions(np.einsum("ig,gt->it", genres.astype(np.float32), genre_traits))
 
 
 def _with_axis(traits: Array, typical: Floats, catalogue_axis: float, trait: int) -> Array:

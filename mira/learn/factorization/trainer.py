@@ -6,24 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mira.core.arrays import Array, Floats, Ints, Offsets, Rows, grown
+from mira.core.arrays import Array, Floats, Ints, Offsets, grown
 from mira.core.errors import MiraError
-from mira.core.native.kernels import kernel, parallel_rows
-from mira.core.native.prefetch import prefetch
+from mira.core.native.kernels import parallel_rows
 from mira.core.native.simd import (
-    WIDTH,
     aligned_zeros,
-    load,
-    multiply_add,
     padded,
-    splat,
-    store,
-    total,
 )
 from mira.core.ratings import Ratings
 from mira.core.settings import Settings
-from mira.core.streams import Streams, below, branch
+from mira.core.streams import Streams
 from mira.learn.factorization.clicks import with_non_clicks
+from mira.learn.factorization.descent import ENTRY, Blocks, Side, descend, shuffle
 from mira.learn.factorization.factors import Factors
 from mira.learn.factorization.settled import Settled, most_settled, signatures, split
 
@@ -33,9 +27,6 @@ _RETIRED_STEP = 0.15
 """Multiplies the steps of items that are trained on a sample, whose noise they would take on. Idle
 users take none, since their sample leans towards rare items."""
 _RATINGS_PER_BLOCK, _ROWS_PER_STRATUM, _UPDATES_PER_STAY = 50_000, 250, 64
-_ENTRY = np.dtype([("user", np.int32), ("item", np.int32), ("target", np.float32)])
-_AHEAD, _CACHED = 48, 2**18
-"""Users' vectors are fetched so many ratings ahead, once they have so many values in all."""
 
 
 class TrainerSettings(Settings):
@@ -66,26 +57,10 @@ class TrainerSettings(Settings):
     rest, each pass of a retraining takes only a sample of theirs. 0 always takes all."""
 
 
-class _Side(NamedTuple):
-    """The users or the items: (count, padded rank) vectors, and a bias and penalty for each."""
-
-    vectors: Floats
-    biases: Floats
-    penalties: Floats
-
-
-class _Blocks(NamedTuple):
-    """Blocks of `_ENTRY`s. That of user stratum u and item stratum i starts at `edges[u, i]`."""
-
-    entries: Array
-    edges: Offsets
-    laps: int
-
-
 class _Pass(NamedTuple):
     """Each epoch trains on the next of so many `slices` of `blocks`."""
 
-    blocks: _Blocks
+    blocks: Blocks
     slices: int = 1
     paces: tuple[Floats, Floats] | None = None
     """They multiply the steps of each user, and of each item."""
@@ -156,8 +131,8 @@ class Trainer:
             ratings = with_non_clicks(ratings, settings.non_clicks, stream)
             targets = ratings.values
         self._standardise(ratings, targets)
-        users = _Side(self.users, self.user_biases, self._penalties(ratings.by_user.lengths))
-        items = _Side(self.items, self.item_biases, self._penalties(ratings.item_counts))
+        users = Side(self.users, self.user_biases, self._penalties(ratings.by_user.lengths))
+        items = Side(self.items, self.item_biases, self._penalties(ratings.item_counts))
         wanted = 0 if self.fits else settings.least_updates // max(len(ratings), 1)
         epochs = min(max(wanted, settings.epochs), _MOST_STRETCH * settings.epochs)
         passes = self._passes(ratings, targets, settled, epochs)
@@ -169,7 +144,7 @@ class Trainer:
                 work = len(blocks.entries) / (strata * laps) * self.users.shape[1] * 2
                 rule = users, items, step, paces, self.biased, self.bias_penalty
                 for lap, turn in product(range(epoch % slices, laps, slices), range(strata)):
-                    parallel_rows(_descend, strata, work, blocks, turn, lap, laps, *rule)
+                    parallel_rows(descend, strata, work, blocks, turn, lap, laps, *rule)
             self._check_convergence()
         self.fits += 1
 
@@ -200,7 +175,7 @@ class Trainer:
             _Pass(self._blocks(sample, sample.values, "sample's order"), slices, for_sample),
         ]
 
-    def _blocks(self, ratings: Ratings, targets: Floats, purpose: str) -> _Blocks:
+    def _blocks(self, ratings: Ratings, targets: Floats, purpose: str) -> Blocks:
         user_counts, item_counts = ratings.by_user.lengths, ratings.item_counts
         # Blocks that share no user and no item train side by side (Gemulla et al. 2011). Their
         # number follows from the data alone, so the number of threads cannot change the result.
@@ -213,15 +188,12 @@ class Trainer:
         # accuracy. So an epoch goes round the blocks several times, for a slice of each.
         laps = 1 + len(ratings) // (strata * smaller_side * _UPDATES_PER_STAY) * (strata > 1)
         edges = np.zeros((strata, strata + 1), np.int64)
-        blocks = _Blocks(np.empty(len(ratings), _ENTRY), edges, laps)
+        blocks = Blocks(np.empty(len(ratings), ENTRY), edges, laps)
         first_users = np.searchsorted(_stratify(user_counts, strata), np.arange(strata + 1))
-        rows = (
-            ratings.by_user._replace(values=targets),
-            np.float32(self.centre),
-            np.float32(self.unit),
-        )
+        rows, standard = ratings.by_user._replace(values=targets), (self.centre, self.unit)
         order = first_users, _stratify(item_counts, strata), self.streams(purpose, self.fits).key
-        parallel_rows(_shuffle, strata, 30 * len(ratings), *rows, *order, blocks)
+        arguments = rows, *map(np.float32, standard), *order, blocks
+        parallel_rows(shuffle, strata, 30 * len(ratings), *arguments)
         return blocks
 
     def _started(self, side: str, old: Floats, count: int) -> Floats:
@@ -262,110 +234,3 @@ class Trainer:
 def _stratify(counts: Offsets, strata: int) -> Ints:
     """Cut users or items into runs that hold about equally many ratings."""
     return np.asarray(np.cumsum(counts) * strata // (counts.sum() + 1), np.int32)
-
-
-@kernel
-def _shuffle(
-    first: int,
-    last: int,
-    rows: Rows,
-    centre: np.float32,
-    unit: np.float32,
-    first_users: Offsets,
-    item_strata: Ints,
-    key: np.uint64,
-    blocks: _Blocks,
-) -> None:
-    """Deal ratings into `blocks`, by the inside-out Fisher-Yates shuffle within each.
-
-    User stratum s, from `first` to `last`, has the packed `rows` from `first_users[s]` on.
-    """
-    dealt, (starts, stops, items, targets) = blocks.entries, rows
-    for stratum in range(first, last):
-        edges, low, high = blocks.edges[stratum], first_users[stratum], first_users[stratum + 1]
-        if low == high:
-            continue
-        edges[0] = starts[low]
-        for item in items[starts[low] : stops[high - 1]]:
-            edges[np.uint32(item_strata[np.uint32(item)] + 1)] += 1
-        for block in range(1, len(edges)):
-            edges[block] += edges[block - 1]
-        ends = edges.copy()
-        for user in range(low, high):
-            for entry in range(np.uint64(starts[user]), np.uint64(stops[user])):
-                own = np.uint32(item_strata[np.uint32(items[entry])])
-                end = ends[own]
-                place = np.uint64(edges[own] + below(branch(key, entry), end - edges[own] + 1))
-                old, new = dealt[np.uint64(end)], dealt[place]
-                old["user"], old["item"], old["target"] = new["user"], new["item"], new["target"]
-                new["user"], new["item"] = user, items[entry]
-                new["target"] = (targets[entry] - centre) / unit
-                ends[own] = end + 1
-
-
-@kernel
-def _descend(
-    first: int,
-    last: int,
-    blocks: _Blocks,
-    turn: int,
-    lap: int,
-    laps: int,
-    users: _Side,
-    items: _Side,
-    step: np.float32,
-    paces: tuple[Floats, Floats] | None,
-    biased: bool,
-    bias_penalty: np.float32,
-) -> None:
-    """p += step (e q - penalty p), and likewise q and the biases, where step is 2 eta.
-
-    For each user stratum from `first` to `last`, it trains on slice `lap` of `laps` of the block
-    whose item stratum lies `turn` further on. Any `paces` multiply users' and items' steps.
-    """
-    width, one, zero = users.vectors.shape[1], np.float32(1), np.float32(0)
-    bias_step, is_large = step * bias_penalty, users.vectors.size > _CACHED
-    for stratum in range(first, last):
-        edges = blocks.edges[stratum, (stratum + turn) % len(blocks.edges) :]
-        start, size = edges[0], edges[1] - edges[0]
-        for at in range(start + size * lap // laps, start + size * (lap + 1) // laps):
-            # Unsigned indices spare Numba its test for negative ones.
-            entry = blocks.entries[np.uint64(at)]
-            if is_large:
-                coming = np.int64(blocks.entries[np.uint64(min(at + _AHEAD, edges[1] - 1))]["user"])
-                prefetch(users.vectors, coming * width)
-                prefetch(users.biases, coming)
-                prefetch(users.penalties, coming)
-            user, item = np.uint32(entry["user"]), np.uint32(entry["item"])
-            p_at, q_at = np.int64(user) * width, np.int64(item) * width
-            products = load(users.vectors, p_at) * load(items.vectors, q_at)
-            for trait in range(WIDTH, width, WIDTH):
-                p, q = load(users.vectors, p_at + trait), load(items.vectors, q_at + trait)
-                products = multiply_add(p, q, products)
-            user_bias, item_bias = users.biases[user], items.biases[item]
-            pull = step * (entry["target"] - user_bias - item_bias - total(products))
-            user_pace = one if paces is None else paces[0][user]
-            item_pace = one if paces is None else paces[1][item]
-            user_pull, user_penalty = user_pace * pull, user_pace * users.penalties[user]
-            item_pull, item_penalty = item_pace * pull, item_pace * items.penalties[item]
-            user_kept = max(one - step * user_penalty, zero)
-            item_kept = max(one - step * item_penalty, zero)
-            if biased:
-                user_bias *= max(one - bias_step * user_penalty, zero)
-                item_bias *= max(one - bias_step * item_penalty, zero)
-                users.biases[user], items.biases[item] = (
-                    user_bias + user_pull,
-                    item_bias + item_pull,
-                )
-            for trait in range(0, width, WIDTH):
-                p, q = load(users.vectors, p_at + trait), load(items.vectors, q_at + trait)
-                store(
-                    users.vectors,
-                    p_at + trait,
-                    multiply_add(splat(user_pull), q, splat(user_kept) * p),
-                )
-                store(
-                    items.vectors,
-                    q_at + trait,
-                    multiply_add(splat(item_pull), p, splat(item_kept) * q),
-                )

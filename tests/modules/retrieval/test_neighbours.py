@@ -81,3 +81,14 @@ def test_an_index_built_region_by_region_still_finds_nearly_all_neighbours(monke
     found = neighbour_index.known_neighbours(space, 8000, 10, 8000).of(users).items
     assert np.array_equal(found, space.nearest(users, 10).items)
     assert (found[:, :, None] == exact[:, None]).any(axis=1).mean() > 0.99
+
+
+def test_where_few_visit_the_exact_search_goes_on_for_longer(monkeypatch):
+    pytest.importorskip("faiss")
+    for most, few_visit, kind in (
+        (599, False, IndexedVectors),
+        (60, True, VectorSpace),
+        (59, True, IndexedVectors),
+    ):
+        monkeypatch.setattr(neighbour_index, "MOST_EXACT", {"vectors": most})
+        assert type(neighbour_index.space_of_vectors(TABLE, KNOWN, DRAW, few_visit)) is kind
