@@ -20,7 +20,8 @@ test: .venv/installed-dev
 
 # With a cache of its own, or two versions of Numba would replace each other's kernels.
 test-lowest: $(LOWEST)/installed
-	NUMBA_CACHE_DIR="$(CURDIR)/$(LOWEST)/kernels" $(LOWEST)/$(SCRIPTS)/pytest -n 2 --dist loadfile
+	NUMBA_CACHE_DIR="$(CURDIR)/$(LOWEST)/kernels" $(LOWEST)/$(SCRIPTS)/pytest -n 2 --dist loadfile \
+		-m "not real_data and not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ import pytest
 import mira
 from tests.experiment.runs import ROOT
 
-pytestmark = pytest.mark.usefixtures("registries")
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("registries")]
 EXAMPLES = ROOT / "examples"
 
 

@@ -14,6 +14,7 @@ from tests.backtesting.logs import CUT, CUT_TIME, DAY, invented_log, oracle, par
 from tests.report.studies import carried
 from tests.report.test_charts import rows
 
+pytestmark = pytest.mark.long
 LOG = invented_log()
 FEW = ["random", "popular", "item-mean", "content"]
 

@@ -4,6 +4,8 @@ import mira
 from tests.experiment.runs import command, ratings_file, scenario_file
 from tests.report.studies import BARE, check_legible
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

@@ -14,6 +14,8 @@ from mira.report.wording import Entry
 from tests.report.studies import BARE, LIVELY, LONG, check_legible
 from tests.report.test_charts import rows
 
+pytestmark = pytest.mark.long
+
 
 def caption(chart):
     return " ".join(chart.title.subtitle)

@@ -15,6 +15,7 @@ from mira.scenario.hooks import HOOKS, Hook
 from tests.experiment.runs import command, scenario_file
 from tests.report.studies import SMALL, carried, words
 
+pytestmark = pytest.mark.long
 BASE = {key: value for key, value in SMALL.items() if key != "metrics"}
 BASE |= {"steps": 2, "replicates": 2, "arms": {"mf": {}, "random": SMALL["arms"]["random"]}}
 

@@ -14,6 +14,8 @@ from mira.runs import FailedRunError, Run
 from tests.experiment.runs import FORMAT_1, Watcher, command, interrupt
 from tests.report.studies import BARE, HOSTILE, SMALL, carried, hostile, source, words
 
+pytestmark = pytest.mark.long
+
 
 def test_the_answer_names_just_the_differences_that_the_closing_table_marks(small):
     found, scope = answer(RunView(small)), Scope.of(small)

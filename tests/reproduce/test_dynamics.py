@@ -11,6 +11,8 @@ from mira.reproduce import chaney, dandekar, dean, deffuant, mansoury
 from mira.reproduce.findings import pivot_means
 from tests.evaluation.samples import invented_ratings, save_with_genres
 
+pytestmark = pytest.mark.long
+
 
 def verdicts(findings):
     return [claim.holds for claim in findings.claims]

@@ -8,6 +8,8 @@ from mira.reproduce import genre_grid, upamf_claims
 from mira.reproduce.findings import exceeds, pivot_means
 from tests.evaluation.samples import invented_ratings, save_with_genres
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):

@@ -13,6 +13,7 @@ from mira.data.synthetic import synthetic_world
 from mira.plugins import BACKENDS, ScoringModel
 from mira.report.wording import used_up
 
+pytestmark = pytest.mark.long
 POLARIZATION = [
     "opinion_spread",
     "bimodality",

@@ -27,7 +27,7 @@ from mira.testing.placement import PLACES, place
 from mira.testing.simulations import STEPS, Runs
 from tests.experiment.runs import command
 
-pytestmark = pytest.mark.usefixtures("registries")
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("registries")]
 QUICK = {
     "mmr",
     "pam = standard",

@@ -15,7 +15,7 @@ from mira.experiment.code import sources
 from mira.modules.backends.baselines import Popular
 from tests.experiment.runs import ROOT, SMALL, Watcher, differing, stop_at
 
-pytestmark = pytest.mark.usefixtures("registries")
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("registries")]
 BASE = SMALL | {"steps": 4, "record": [], "arms": {}, "metrics": ["acceptance"]}
 MINE = BASE | {"cohorts": {"everyone": {"user": "mine", "organic": 0}}}
 USER = """

@@ -12,7 +12,7 @@ import mira
 from mira.scenario import load_scenario
 from tests.experiment.runs import FORMAT_1, SMALL, Watcher, command, contents, ratings_file, stop_at
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*is not complete")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore:.*is not complete")]
 TINY = SMALL | {"steps": 2, "replicates": 1, "record": [], "metrics": ["satisfaction"]}
 FIRST, SECOND = "cell0000-arm000-replicate0000", "cell0000-arm001-replicate0000"
 

@@ -8,7 +8,7 @@ import pytest
 import mira
 from tests.experiment.runs import SMALL, Watcher, command, ratings_file, scenario_file, stop_at
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*is not complete")
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore:.*is not complete")]
 PLUGIN = """
 from mira.plugins import USERS, User
 
