@@ -143,7 +143,7 @@ class Cycle:
         ]
         codelets = self.blueprint.codelets.values()
         parts = self.settings.backend, *self._modules.values(), *codelets, *schemes, *rerankers
-        self._all_ours = all(is_builtin(part.origin) for part in parts)
+        self._mind.all_ours = all(is_builtin(part.origin) for part in parts)
         self._find_hooks()
 
     def offer(self, available: Bools, new: Ints = NOBODY) -> None:
@@ -173,7 +173,7 @@ class Cycle:
             return list(merge(steps, exchanges, key=attrgetter("sent_at")))
 
         # Other people's parts may not be safe to call from two threads at once.
-        thoughts = parallel_map(think, spans) if self._all_ours else map(think, spans)
+        thoughts = parallel_map(think, spans) if self._mind.all_ours else map(think, spans)
         for span, messages in zip(spans, thoughts, strict=True):
             for message in messages:
                 self._send(message)
@@ -269,9 +269,9 @@ class Cycle:
 
     def _block_size(self) -> int:
         """Plug-ins may hold a row of all items per user, and so may pools without a budget."""
-        memory = self.declarative_memory
-        row = 0 if self._all_ours and memory.takes_offer else len(memory.withheld)
-        if self.blueprint.learning and not (self._all_ours and self.blueprint.budget):
+        memory, all_ours = self.declarative_memory, self._mind.all_ours
+        row = 0 if all_ours and memory.takes_offer else len(memory.withheld)
+        if self.blueprint.learning and not (all_ours and self.blueprint.budget):
             row += len(memory.on_offer.items)
         return min(self.block, max(_SMALLEST_BLOCK, _CELLS_PER_BLOCK // (1 + row)))
 

@@ -227,7 +227,7 @@ class DeclarativeMemory:
             self._use(self._mind.backend.build(self._mind.context))
             self._renew_offer()
         ratings = None
-        if self._by_factors:  # Others get a copy of the log, since they might write to it.
+        if self._by_factors and self._mind.all_ours:  # Others get a copy, which they may write to.
             self.histories.pack()
         if not self._keeps_ratings:
             ratings = self._ratings(self.learned)
@@ -266,7 +266,7 @@ class DeclarativeMemory:
         """Serving from factors alone needs only their counts, and the start of each history."""
         mind, plan = self._mind, self._mind.blueprint
         is_direct = self._by_factors and not plan.neighbours and [*plan.codelets] == ["backend"]
-        return not is_direct or mind.forget.is_on or self.histories.repeats
+        return not (is_direct and mind.all_ours) or mind.forget.is_on or self.histories.repeats
 
     @property
     def _counts(self) -> tuple[Offsets, Offsets]:

@@ -21,7 +21,8 @@ class Histories:
 
     def __init__(self, ratings: Ratings, repeats: bool = False) -> None:
         self.n_items, self.scale, self.repeats = ratings.n_items, ratings.scale, repeats
-        starts, ends, self.items, self.values = ratings.by_user
+        starts, ends, items, values = ratings.by_user
+        self.items, self.values = np.asarray(items, np.int32), np.asarray(values, np.float32)
         self.starts, self.ends = starts.copy(), ends.copy()
         self.restored()
 

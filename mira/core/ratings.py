@@ -96,7 +96,7 @@ class Ratings:
 
 class _RatingsOfRows(Ratings):
     @cached_property
-    def users(self) -> Ints:  # type: ignore[override]
+    def users(self) -> Ints:
         return self.by_user.owners()
 
 

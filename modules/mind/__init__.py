@@ -84,9 +84,11 @@ class Mind:
         log: The platform's log. It is only for reading.
         forget: Which rows of the log declarative memory leaves out of what it learns and answers.
         memory: Declarative memory. Unlike `ask`, a direct call leaves no message.
+        all_ours: Whether every part of the cycle is MIRA's own.
     """
 
     memory: Memory
+    all_ours = False
 
     def __init__(
         self,

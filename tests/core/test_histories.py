@@ -58,3 +58,10 @@ def test_one_long_visit_moves_only_its_own_row():
     before = histories.starts.copy()
     histories.append(np.full(50, 7), np.arange(20, 70), np.ones(50))
     assert np.flatnonzero(histories.starts != before).tolist() == [7]
+
+
+def test_wider_columns_are_converted():
+    ratings = Ratings(np.array([0, 0, 1]), np.arange(3), np.array([5.0, 4, 3]), 2, 3, FIVE_STARS)
+    copy = Histories(ratings).ratings()
+    assert [copy.users.tolist(), copy.items.tolist()] == [[0, 0, 1], [0, 1, 2]]
+    assert copy.values.tolist() == [5, 4, 3]

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import wraps
 from importlib.metadata import version
 from typing import ParamSpec
-from zipfile import BadZipFile
 
 import numpy as np
 from llvmlite import binding
@@ -45,13 +44,13 @@ def cached_on_disk(
             key = repr((call, sources, versions, binding.get_host_cpu_name()))
             number = hashlib.sha256(call.encode()).digest()[0] % _FILES
             path = folder / f"{function.__module__}.{function.__name__}.{number}.npz"
-            with suppress(OSError, EOFError, ValueError, BadZipFile), path.open("rb") as stream:
+            with suppress(Exception), path.open("rb") as stream:  # Damage can raise almost any.
                 kept = dict(np.load(stream))
-                if kept.pop("_key") == key:
+                if kept.pop("_key") == key + repr(list(kept)):
                     return kept
             arrays = function(*arguments, **keywords)
             with suppress(OSError), atomic(path) as partial, partial.open("wb") as stream:
-                np.savez(stream, _key=key, **arrays)  # type: ignore[arg-type]
+                np.savez(stream, _key=key + repr(list(arrays)), **arrays)  # type: ignore[arg-type]
             return arrays
 
         return cached

@@ -56,6 +56,16 @@ def test_a_damaged_file_is_replaced(calls, tmp_path, length):
     assert [len(counting(calls)(3)), len(counting(calls)(3)), len(calls)] == [3, 3, 2]
 
 
+def test_no_flipped_bit_changes_a_result(calls, tmp_path):
+    count = counting(calls)
+    count(3)
+    (file,) = tmp_path.rglob("*.npz")
+    whole = file.read_bytes()
+    for at in [*range(100), *range(len(whole) - 200, len(whole))]:
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        assert count(3).tolist() == [0, 1, 2]
+
+
 @pytest.mark.parametrize(
     ("owner", "name"), [(caching._CacheLocator, "ensure_cache_path"), (np, "savez")]
 )
