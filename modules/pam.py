@@ -66,7 +66,7 @@ class GenreNodes:
         self._link(catalogue)
         rated, valences = ratings.by_user, ratings.scale.valence(ratings.values)
         self.valences = genre_sums(rated._replace(values=valences), self.genres)
-        self.counts = genre_sums(rated._replace(values=np.ones_like(valences)), self.genres)
+        self.counts = genre_sums(rated, self.genres, weighted=False)
         self.current = np.zeros_like(self.counts)
 
     def grow(self, context: Context) -> None:

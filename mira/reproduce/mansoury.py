@@ -146,7 +146,7 @@ def rate(ratings: Ratings, users: Ints, items: Ints, centred: bool, stream: Stre
 
 def genre_mixes(rated: Rows, shares: Floats) -> Array:
     """Each history's shares of genres, where an item divides one vote among its own."""
-    votes = genre_sums(rated._replace(values=np.ones_like(rated.values)), shares)
+    votes = genre_sums(rated, shares, weighted=False)
     return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True, dtype=float), 1e-9))
 
 

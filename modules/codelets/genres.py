@@ -78,8 +78,7 @@ class Novelty(_ByGenre):
     @override
     def propose(self, scene: Scene, count: int) -> Proposal:
         rated = scene.percept.rated
-        ones = np.broadcast_to(np.float32(1), rated.values.shape)
-        familiar = genre_sums(rated._replace(values=ones), self.genres)
+        familiar = genre_sums(rated, self.genres, weighted=False)
         familiar /= np.maximum(rated.lengths, 1)[:, None].astype(np.float32)
         return self._by_genres((1 - familiar) * (rated.lengths > 0)[:, None], scene, count)
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
 from mira.core.catalogue import Catalogue
-from mira.core.native.kernels import kernel
-from mira.learn.items.genres import genre_shares
+from mira.learn.items.genres import genre_shares, genre_sums
 
 SMOOTHING = 0.01
 """Steck's alpha: the share of the history's mix in the slate's, which keeps a divergence finite."""
@@ -25,23 +24,10 @@ def genre_mix(lists: Rows | Ints, shares: Floats) -> Floats:
         shares: From `mix_shares`.
     """
     if not isinstance(lists, Rows):
-        lists = Rows.of_table(lists, np.empty(0, np.float32))
-    return _means(lists, shares)
-
-
-@kernel
-def _means(lists: Rows, shares: Floats) -> Floats:
-    means = np.zeros((len(lists.starts), shares.shape[1]), np.float32)
-    for row in range(len(means)):
-        count = 0
-        for item in lists.columns[lists.starts[row] : lists.ends[row]]:
-            if item != NOTHING:
-                count += 1
-                for genre in range(shares.shape[1]):
-                    means[row, genre] += shares[item, genre]
-        for genre in range(shares.shape[1]):
-            means[row, genre] /= max(count, 1)
-    return means
+        shown = lists != NOTHING
+        lists = Rows.packed(shown.sum(axis=1), lists[shown], np.empty(0, np.float32))
+    counts = np.maximum(lists.lengths, 1).astype(np.float32)
+    return genre_sums(lists, shares, weighted=False) / counts[:, None]
 
 
 def miscalibration(wanted: Floats, shown: Floats) -> Array:

@@ -44,13 +44,13 @@ def with_genres(catalogue: Catalogue, ratings: Ratings) -> Catalogue:
     return replace(catalogue, genre_names=names, genres=genres, pseudo_genres=True)
 
 
-def genre_sums(rows: Rows, genres: Floats) -> Floats:
-    """For each row, the sum of its items' vectors in `genres`, each times the entry's value."""
-    return _genre_sums(rows, np.ascontiguousarray(genres, np.float32))
+def genre_sums(rows: Rows, genres: Floats, weighted: bool = True) -> Floats:
+    """For each row, the sum of its items' vectors in `genres`, by default times their values."""
+    return _genre_sums(rows, np.ascontiguousarray(genres, np.float32), weighted)
 
 
 @kernel
-def _genre_sums(rows: Rows, genres: Floats) -> Floats:
+def _genre_sums(rows: Rows, genres: Floats, weighted: bool) -> Floats:
     sums = np.zeros((len(rows.starts), genres.shape[1]), np.float32)
     (starts, ends, items, values), width = rows, genres.shape[1]
     for row in range(len(sums)):
@@ -59,7 +59,7 @@ def _genre_sums(rows: Rows, genres: Floats) -> Floats:
             for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
                 if items[entry] != NOTHING:
                     shares = load_first(genres, items[entry] * width + first, width - first)
-                    part = multiply_add(values[entry], shares, part)
+                    part = multiply_add(values[entry] if weighted else np.float32(1), shares, part)
             store_first(sums, row * width + first, width - first, part)
     return sums
 

@@ -9,12 +9,7 @@ import numpy as np
 from mira.core.arrays import NOTHING, Array, Floats, Ints, Rows
 from mira.core.native.borrowing import borrowed
 from mira.core.native.kernels import inline, kernel, parallel_rows
-from mira.core.native.simd import (
-    WIDTH,
-    aligned_zeros,
-    load,
-    multiply_add,
-)
+from mira.core.native.simd import WIDTH, aligned_zeros, exceeding, load, multiply_add
 from mira.learn.factorization.factors import Factors
 from mira.learn.ranking.candidates import put_rows
 from mira.learn.ranking.selection import (
@@ -27,10 +22,7 @@ from mira.learn.ranking.selection import (
     select_best,
     store_tile,
 )
-from mira.learn.ranking.tie_break import (
-    TieBreak,
-    order_of,
-)
+from mira.learn.ranking.tie_break import TieBreak, order_of
 
 _GROUP = 8
 """Users who share a tile while it is in the first-level cache."""
@@ -71,12 +63,14 @@ class _Tiles(NamedTuple):
         table: (tiles, 1 + rank, TILE) each item's bias and vector.
         subset: The items, in that order.
         bounds: (tiles, 3) the most for any item of a tile, and the least and greatest length.
+        least: The least of the items' indices.
     """
 
     table: Floats
     subset: Subset
     bounds: Array
     usual: float
+    least: int
 
 
 class Ranker:
@@ -118,6 +112,7 @@ class Ranker:
         ranking = Ranking.empty(len(users), count)
         owners = users if self._owners is None else self._owners[users]
         vectors, tiles = self.factors.users.take(users, axis=0), self._tiles
+        excluded = excluded._replace(columns=np.ascontiguousarray(excluded.columns, np.int32))
         arguments = vectors, tiles, excluded, self._tie_break, owners, ranking
         if count and len(tiles.table):
             parallel_rows(_rank_rows, len(users), len(users) * tiles.table.size / 16, *arguments)
@@ -135,7 +130,7 @@ class Ranker:
         table = aligned_zeros(count, 1 + vectors.shape[1], TILE)
         subset, bounds = Subset.of(items[order], len(vectors)), np.empty((count, 3))
         _fill(vectors, biases, subset.items, most[order], lengths[order], table, bounds)
-        return _Tiles(table, subset, bounds, float(usual))
+        return _Tiles(table, subset, bounds, float(usual), int(items.min(initial=len(vectors))))
 
 
 @kernel
@@ -203,8 +198,9 @@ def _rank_groups(
     """vectors: (users, rank); scores: (_GROUP, tiles x TILE)."""
     scores, scratch, vectors, tiles = borrowed((scores, scratch, vectors, tiles))
     (starts, ends, columns, _), (best, best_scores) = borrowed((excluded, ranking))
-    table, subset, _, _ = tiles
+    table, subset = tiles.table, tiles.subset
     count, needs, lowest = best.shape[1], np.empty(_GROUP, np.int64), np.float32(-np.inf)
+    older = np.int32(tiles.least - 1)
     for start in range(first, last, _GROUP):
         members, low, high = min(_GROUP, last - start), 0, 2 + 2 * count // TILE
         for member in range(members):
@@ -221,7 +217,10 @@ def _rank_groups(
                 if need <= low:
                     continue
                 own = scores[member, : min(need, high) * TILE]
-                for entry in range(np.uint64(starts[row]), np.uint64(ends[row])):
+                recent = starts[row]  # A long history starts with items that have retired.
+                while recent + WIDTH <= ends[row] and not exceeding(load(columns, recent), older):
+                    recent += WIDTH
+                for entry in range(np.uint64(recent), np.uint64(ends[row])):
                     position = np.uint64(position_of(subset, columns[entry]))
                     if position < len(own):
                         own[position] = lowest
