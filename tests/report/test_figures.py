@@ -16,6 +16,8 @@ from tests.report.studies import BARE, TRADE, carried, words
 from tests.report.test_charts import rows
 from tests.report.test_export import caption
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def charts(lively):

@@ -24,6 +24,7 @@ from tests.experiment.runs import command
 from tests.report.studies import BARE, carried, source, words
 from tests.report.test_charts import rows as drawn_rows
 
+pytestmark = pytest.mark.long
 USERS = [f"{letter}-secret@example.org" for letter in "abcdefghijklmnopqrst"]
 USERS += [f"{letter} secret" for letter in "uvwxyz"]
 PSEUDONYM = r"user-[0-9a-f]{10}"

@@ -10,6 +10,7 @@ from mira.modules.presets import CYCLES
 from mira.testing import ContractError, Verdict, check_backend, verdicts
 from mira.testing.backends import CHECKS
 
+pytestmark = pytest.mark.long
 QUICKER = {"traits": {"sweeps": 6, "warm_sweeps": 3, "rank": 2}}
 
 
