@@ -47,10 +47,9 @@ class GenreEntropy(SampledMean):
 
     @override
     def values(self, snapshot: Snapshot, users: Ints) -> Array:
-        slates = snapshot.slates[users]
-        shown = slates != NOTHING
-        rows = Rows.packed(shown.sum(axis=1), slates[shown], np.ones(shown.sum(), np.float32))
-        votes = genre_sums(rows, np.square(snapshot.genres))  # Squares of a unit row add up to 1.
+        rows = Rows.of_table(snapshot.slates[users], np.empty(0, np.float32))
+        # Squares of a unit row add up to 1.
+        votes = genre_sums(rows, np.square(snapshot.genres), weighted=False)
         totals = votes.sum(axis=1, keepdims=True)
         shares = votes / np.where(totals > 0, totals, np.nan)
         return np.asarray((shares * np.log2(1 / np.where(shares > 0, shares, 1))).sum(axis=1))
