@@ -54,7 +54,7 @@ class TrainerSettings(Settings):
     """On a click log, the items drawn for each click, at each training, as examples of no click."""
     sample_above: int = Field(300_000, ge=0)
     """Once retired items or idle users have more ratings than this, and four times as many as the
-    rest, each pass of a retraining takes only a sample of theirs. 0 always takes all."""
+    rest, each pass of a retraining takes only a sample of theirs. 0 takes all, as on clicks."""
 
 
 class _Pass(NamedTuple):
@@ -155,7 +155,8 @@ class Trainer:
         idle, retired = (new == old[: len(new)] for new, old in zip(now, then, strict=True))
         self.user_signatures, self.item_counts = map(grown, now, map(len, then))
         retired[slice(None) if offered is None else offered[offered < len(retired)]] = False
-        above = self.settings.sample_above
+        # On clicks, a sample ranks new items worse than a full fit does.
+        above = 0 if ratings.scale.is_clicks else self.settings.sample_above
         return most_settled(ratings, idle, retired, above) if above else None
 
     def _passes(

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import mira
 from mira.core.native.kernels import using_threads
 from mira.core.ratings import Ratings
-from mira.core.scale import Scale
+from mira.core.scale import CLICKS, Scale
 from mira.core.streams import Streams
 from mira.learn.factorization.settled import Settled, split
 from mira.learn.factorization.trainer import Trainer, TrainerSettings
@@ -123,6 +125,11 @@ def test_every_settled_rating_is_sampled_as_often_as_its_share_says(log, of_user
     assert len(sample) <= 0.51 * is_settled.sum()
     expected = np.bincount(others, is_settled) * shares * slices * 100
     assert np.bincount(others, counts) == pytest.approx(expected, rel=0.03)
+
+
+def test_clicks_are_never_sampled(log):
+    clicks = replace(log[0], values=np.ones_like(log[0].values), scale=CLICKS)
+    assert np.array_equal(retrained(clicks, 0, 80).users, retrained(clicks, 1000, 80).users)
 
 
 def test_a_run_that_samples_resumes_exactly(tmp_path):
